@@ -1,0 +1,109 @@
+package database
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// ErrNewer means that a later release has written the database.
+var ErrNewer = errors.New("the database is from a newer version of paws; upgrade paws, or restore a backup")
+
+// Schema is the tables of one package.
+//
+// Files holds its migrations as schema/NNN_name.sql. They run in name order, and a
+// released one never changes. They are in the SQL that SQLite and PostgreSQL share,
+// with two additions: the column type AUTO_KEY is a primary key that counts up, and
+// a table may end in WITHOUT ROWID.
+type Schema struct {
+	Name  string
+	Files fs.FS
+}
+
+var sqliteDialect = strings.NewReplacer("AUTO_KEY", "INTEGER PRIMARY KEY")
+
+// migration is one file that has yet to run.
+type migration struct {
+	schema  Schema
+	file    string
+	version int
+}
+
+// migrate applies all that is missing in one transaction.
+func (db *DB) migrate(ctx context.Context, schemas []Schema) error {
+	versions, err := storedVersions(db.writer)
+	if err != nil {
+		return err
+	}
+	missing, err := missingMigrations(schemas, versions)
+	if err != nil {
+		return err
+	}
+	// This may write to the file, so it comes after the check for a newer version.
+	if _, err := db.writer.conn.ExecContext(ctx, `PRAGMA journal_mode=WAL`); err != nil || len(missing) == 0 {
+		return err
+	}
+	return db.Write(ctx, func(tx *Tx) error {
+		if err := tx.Exec(`CREATE TABLE IF NOT EXISTS schema_versions (name TEXT PRIMARY KEY, version BIGINT NOT NULL)`); err != nil {
+			return err
+		}
+		for _, m := range missing {
+			if err := db.apply(tx, m); err != nil {
+				return fmt.Errorf("migrate %s with %s: %w", m.schema.Name, m.file, err)
+			}
+		}
+		return nil
+	})
+}
+
+func (db *DB) apply(tx *Tx, m migration) error {
+	script, err := fs.ReadFile(m.schema.Files, m.file)
+	if err != nil {
+		return err
+	}
+	if _, err := db.writer.conn.ExecContext(context.Background(), sqliteDialect.Replace(string(script))); err != nil {
+		return err
+	}
+	return tx.Exec(`INSERT INTO schema_versions (name, version) VALUES ($1, $2)
+		ON CONFLICT (name) DO UPDATE SET version = excluded.version`, m.schema.Name, m.version)
+}
+
+func storedVersions(r Reader) (map[string]int, error) {
+	versions := map[string]int{}
+	if found, err := r.Get(`SELECT 1 FROM sqlite_schema WHERE name = 'schema_versions'`, nil, new(int)); !found {
+		return versions, err
+	}
+	return versions, r.Each(`SELECT name, version FROM schema_versions`, nil, func(row Scanner) error {
+		var name string
+		var version int
+		err := row.Scan(&name, &version)
+		versions[name] = version
+		return err
+	})
+}
+
+func missingMigrations(schemas []Schema, stored map[string]int) ([]migration, error) {
+	var missing []migration
+	unknown := maps.Clone(stored)
+	for _, schema := range schemas {
+		files, err := fs.Glob(schema.Files, "schema/*.sql")
+		if err != nil {
+			return nil, err
+		}
+		if stored[schema.Name] > len(files) {
+			continue
+		}
+		delete(unknown, schema.Name)
+		for i := stored[schema.Name]; i < len(files); i++ {
+			missing = append(missing, migration{schema, files[i], i + 1})
+		}
+	}
+	if len(unknown) > 0 {
+		return nil, fmt.Errorf("%w (newer tables: %s)", ErrNewer, strings.Join(slices.Sorted(maps.Keys(unknown)), ", "))
+	}
+	return missing, nil
+}

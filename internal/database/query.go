@@ -1,0 +1,98 @@
+package database
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"sync"
+)
+
+// Reader runs queries. Both *DB and *Tx are readers.
+type Reader interface {
+	// Get scans the first row of a query into dest, and reports whether there was one.
+	Get(query string, args Args, dest ...any) (found bool, err error)
+	// Each calls row for each row of a query. Row must not use the database.
+	Each(query string, args Args, row func(Scanner) error) error
+}
+
+// Args are a query's parameters.
+type Args []any
+
+// Scanner reads the columns of one row.
+type Scanner interface{ Scan(dest ...any) error }
+
+// All collects the rows of a query. Fields says where an item keeps each column.
+func All[T any](r Reader, query string, args Args, fields func(*T) []any) ([]T, error) {
+	var items []T
+	err := r.Each(query, args, func(row Scanner) error {
+		var item T
+		if err := row.Scan(fields(&item)...); err != nil {
+			return err
+		}
+		items = append(items, item)
+		return nil
+	})
+	return items, err
+}
+
+// statements runs queries on a pool or on one connection, and parses each only once.
+// It takes no context: queries are short, and watching one costs a goroutine each time.
+type statements struct {
+	source interface {
+		PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
+	}
+	prepared *sync.Map // query text to *sql.Stmt
+}
+
+func (s statements) prepare(query string) (*sql.Stmt, error) {
+	if known, ok := s.prepared.Load(query); ok {
+		return known.(*sql.Stmt), nil
+	}
+	stmt, err := s.source.PrepareContext(context.Background(), query)
+	if err != nil {
+		return nil, err
+	}
+	if first, raced := s.prepared.LoadOrStore(query, stmt); raced {
+		return first.(*sql.Stmt), stmt.Close()
+	}
+	return stmt, nil
+}
+
+// Get implements Reader.
+func (s statements) Get(query string, args Args, dest ...any) (bool, error) {
+	stmt, err := s.prepare(query)
+	if err != nil {
+		return false, err
+	}
+	err = stmt.QueryRow(args...).Scan(dest...)
+	if errors.Is(err, sql.ErrNoRows) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Each implements Reader.
+func (s statements) Each(query string, args Args, row func(Scanner) error) error {
+	stmt, err := s.prepare(query)
+	if err != nil {
+		return err
+	}
+	rows, err := stmt.Query(args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := row(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+func (s statements) close() (err error) {
+	for _, stmt := range s.prepared.Range {
+		err = errors.Join(err, stmt.(*sql.Stmt).Close())
+	}
+	return err
+}
