@@ -1,0 +1,53 @@
+-- One row for each model call. NULL means not known, which is not zero.
+CREATE TABLE ledger (
+    -- Never below the call's start in Unix microseconds, so the key is also the index by time.
+    id             AUTO_KEY,
+    started        BIGINT NOT NULL,
+    state          TEXT NOT NULL CHECK (state = 'pending' OR state = 'answered' OR state = 'failed' OR state = 'refused' OR state = 'lost'),
+    person         TEXT NOT NULL,
+    chat           TEXT NOT NULL,
+    conversation   BIGINT NOT NULL,
+    turn           TEXT NOT NULL,
+    task           TEXT NOT NULL,
+    purpose        TEXT NOT NULL,
+    profile        TEXT NOT NULL,
+    provider       TEXT NOT NULL,
+    model          TEXT NOT NULL,
+    input_estimate BIGINT NOT NULL,
+
+    took_ms        BIGINT,
+    failure        TEXT, -- the class of the error
+    response_id    TEXT,
+    response_model TEXT,
+    input          BIGINT,
+    cache_read     BIGINT,
+    cache_write    BIGINT,
+    cache_write_1h BIGINT,
+    output         BIGINT,
+    reasoning      BIGINT,
+    raw_usage      TEXT,
+
+    cost_source    TEXT,    -- 'provider' or 'profile'
+    cost_rates     TEXT,    -- for an estimate, the applied rates as JSON
+    cost_assumed   BOOLEAN, -- a cache rate or counter was lacking
+    -- An amount is nano/10^9 + atto/10^18 + ronto/10^27. Each part sums exactly as an integer.
+    cost_unit      TEXT,
+    cost_nano      BIGINT,
+    cost_atto      BIGINT,
+    cost_ronto     BIGINT,
+    CHECK ((cost_source IS NULL) = (cost_unit IS NULL) AND (cost_unit IS NULL) = (cost_nano IS NULL))
+);
+
+-- Settling changes no indexed column, so it writes to the table alone.
+CREATE INDEX ledger_by_turn ON ledger (turn);
+CREATE INDEX ledger_by_conversation ON ledger (conversation);
+
+-- The second and later amounts of the rare call that is billed in several units.
+CREATE TABLE ledger_extra_costs (
+    call_id BIGINT NOT NULL REFERENCES ledger (id),
+    unit    TEXT NOT NULL,
+    nano    BIGINT NOT NULL,
+    atto    BIGINT NOT NULL,
+    ronto   BIGINT NOT NULL,
+    PRIMARY KEY (call_id, unit)
+) WITHOUT ROWID;
