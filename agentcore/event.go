@@ -1,0 +1,134 @@
+package agentcore
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"paws/llm"
+)
+
+// Event is one entry in a conversation's log. It never changes.
+type Event struct {
+	Seq  int64 // counts from 1, with no gaps
+	Time time.Time
+	Body Body
+}
+
+// Body is what happened. It is one of the types in this package, and is stored as its kind and its JSON.
+type Body interface {
+	Kind() string
+	apply(*State)
+}
+
+// Message is a user's input. It starts a turn, or joins the one that is under way.
+type Message struct {
+	// Ref is the caller's id for the message.
+	Ref    string      `json:"ref,omitempty"`
+	Text   string      `json:"text"`
+	Images []llm.Image `json:"images,omitempty"`
+}
+
+// Reply is the model's output for one step.
+type Reply struct {
+	Text   string         `json:"text,omitempty"`
+	Calls  []llm.ToolCall `json:"calls,omitempty"`
+	Replay *llm.Replay    `json:"replay,omitempty"`
+	// Tokens is the size of the context with this reply, if the provider reported it.
+	Tokens int64 `json:"tokens,omitempty"`
+}
+
+// Started is committed before a tool that acts is run. With no Result after it, the tool may have acted.
+type Started struct {
+	CallID string `json:"call_id"`
+}
+
+// Result closes a tool call.
+type Result struct {
+	CallID  string `json:"call_id"`
+	Output  Output `json:"output"`
+	IsError bool   `json:"is_error,omitempty"`
+}
+
+// Nudge is a correction that the agent gives to the model.
+type Nudge struct {
+	Text string `json:"text"`
+}
+
+// Paused sets a turn aside between two steps. No tool is running.
+type Paused struct{}
+
+// Resumed takes up a paused turn.
+type Resumed struct{}
+
+// Ended closes a turn.
+type Ended struct {
+	Ending Ending `json:"ending"`
+	// Reason is for the user, and is set unless the turn was answered or stopped.
+	Reason string `json:"reason,omitempty"`
+}
+
+// Ending says how a turn ended.
+type Ending string
+
+// The ways in which a turn ends.
+const (
+	Answered Ending = "answered"
+	Stopped  Ending = "stopped"
+	Failed   Ending = "failed"
+)
+
+// Kind implements Body.
+func (Message) Kind() string { return "message" }
+
+// Kind implements Body.
+func (Reply) Kind() string { return "reply" }
+
+// Kind implements Body.
+func (Started) Kind() string { return "started" }
+
+// Kind implements Body.
+func (Result) Kind() string { return "result" }
+
+// Kind implements Body.
+func (Nudge) Kind() string { return "nudge" }
+
+// Kind implements Body.
+func (Paused) Kind() string { return "paused" }
+
+// Kind implements Body.
+func (Resumed) Kind() string { return "resumed" }
+
+// Kind implements Body.
+func (Ended) Kind() string { return "ended" }
+
+// DecodeBody reads a stored body.
+func DecodeBody(kind string, data []byte) (Body, error) {
+	switch kind {
+	case Message{}.Kind():
+		return decode[Message](data)
+	case Reply{}.Kind():
+		return decode[Reply](data)
+	case Started{}.Kind():
+		return decode[Started](data)
+	case Result{}.Kind():
+		return decode[Result](data)
+	case Nudge{}.Kind():
+		return decode[Nudge](data)
+	case Paused{}.Kind():
+		return decode[Paused](data)
+	case Resumed{}.Kind():
+		return decode[Resumed](data)
+	case Ended{}.Kind():
+		return decode[Ended](data)
+	}
+	return nil, fmt.Errorf("unknown kind of event %q", kind)
+}
+
+func decode[B Body](data []byte) (Body, error) {
+	var body B
+	if err := json.Unmarshal(data, &body); err != nil {
+		return nil, fmt.Errorf("read a %s event: %w", body.Kind(), err)
+	}
+	return body, nil
+}

@@ -1,0 +1,59 @@
+package lanes
+
+import (
+	"time"
+
+	"paws/internal/database"
+)
+
+// Find returns the item with the given key.
+func (q *Queue) Find(r database.Reader, key string) (item Item, found bool, err error) {
+	found, err = r.Get(`SELECT `+itemColumns+` FROM lane_items WHERE queue = $1 AND key = $2`,
+		database.Args{q.name, key}, item.fields()...)
+	return item, found, err
+}
+
+// Head returns the item that a lane is working on, or is about to.
+func (q *Queue) Head(r database.Reader, lane string) (item Item, found bool, err error) {
+	found, err = r.Get(`SELECT `+itemColumns+` FROM lane_items WHERE queue = $1 AND lane = $2 AND due IS NOT NULL`,
+		database.Args{q.name, lane}, item.fields()...)
+	return item, found, err
+}
+
+// Backlog counts a sender's open items in all queues, and gives the id of the oldest.
+func Backlog(r database.Reader, sender string) (count int, oldest int64, err error) {
+	_, err = r.Get(`SELECT count(*), coalesce(min(id), 0) FROM lane_items WHERE sender = $1 AND settled IS NULL AND sender <> ''`,
+		database.Args{sender}, &count, &oldest)
+	return count, oldest, err
+}
+
+// Counts says how much work a queue has.
+type Counts struct {
+	Running  int `json:"running"`
+	Queued   int `json:"queued"`
+	SetAside int `json:"set_aside"`
+}
+
+// Count returns the queue's counts.
+func (q *Queue) Count(r database.Reader) (c Counts, err error) {
+	_, err = r.Get(`SELECT
+		(SELECT count(*) FROM lane_items WHERE queue = $1 AND due IS NOT NULL AND state = 'claimed'),
+		(SELECT count(*) FROM lane_items WHERE queue = $1 AND due IS NOT NULL AND state = 'ready') +
+		(SELECT count(*) FROM lane_items WHERE queue = $1 AND state = 'waiting'),
+		(SELECT count(*) FROM lane_items WHERE queue = $1 AND state = 'set_aside')`,
+		database.Args{q.name}, &c.Running, &c.Queued, &c.SetAside)
+	return c, err
+}
+
+// Prune forgets done items, and so their keys, among the next batch of items after
+// the given id. It returns the id to go on from, or 0 once the items are too young.
+func Prune(tx *database.Tx, before time.Time, after int64) (next int64, err error) {
+	// Ids grow with time, so the old items are found without an index of their own.
+	_, err = tx.Get(`SELECT coalesce(max(id), 0) FROM (SELECT id, created FROM lane_items WHERE id > $1 ORDER BY id LIMIT 500) AS batch
+		WHERE created < $2`, database.Args{after, database.At(before)}, &next)
+	if err != nil || next == 0 {
+		return 0, err
+	}
+	return next, tx.Exec(`DELETE FROM lane_items WHERE id > $1 AND id <= $2 AND state = 'done' AND settled < $3`,
+		after, next, database.At(before))
+}
