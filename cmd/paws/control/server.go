@@ -1,0 +1,199 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+)
+
+const (
+	maxConnections = 256
+	// frameTimeout keeps a stopped client from holding its connection for ever.
+	frameTimeout = 30 * time.Second
+)
+
+// Server answers calls and streams. Its zero value is ready for use.
+type Server struct {
+	workers sync.WaitGroup
+
+	mu       sync.Mutex
+	calls    map[string]func(context.Context, json.RawMessage) (json.RawMessage, error)
+	streams  map[string]func(context.Context, net.Conn)
+	open     map[net.Conn]context.CancelFunc
+	unlisten func()
+	closed   bool
+}
+
+// NewServer returns a server with no handlers.
+func NewServer() *Server { return new(Server) }
+
+// Handle answers the calls of one name. Requests and responses travel as JSON, and an
+// error as its text. The handler's context ends when the caller leaves or the server closes.
+func Handle[Req, Resp any](s *Server, name string, handler func(context.Context, Req) (Resp, error)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.calls == nil {
+		s.calls = map[string]func(context.Context, json.RawMessage) (json.RawMessage, error){}
+	}
+	s.calls[name] = func(ctx context.Context, body json.RawMessage) (json.RawMessage, error) {
+		var req Req
+		if err := json.Unmarshal(body, &req); err != nil {
+			return nil, fmt.Errorf("read the %s request: %w", name, err)
+		}
+		resp, err := handler(ctx, req)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(resp)
+	}
+}
+
+// HandleStream gives each stream of one name to the handler, and closes it when the handler returns.
+func (s *Server) HandleStream(name string, handler func(context.Context, net.Conn)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.streams == nil {
+		s.streams = map[string]func(context.Context, net.Conn){}
+	}
+	s.streams[name] = handler
+}
+
+// Listen opens the socket and returns; the server then answers until Close. ctx bounds
+// only the opening, so that chats stay attached while the process drains. The caller
+// must hold the database's process lock until Close, which proves any older socket stale.
+func (s *Server) Listen(ctx context.Context, dataDir string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed || s.unlisten != nil {
+		return errors.New("open the control socket: the server is closed or listens already")
+	}
+	listener, err := listen(ctx, dataDir)
+	if err != nil {
+		return fmt.Errorf("open the control socket: %w", err)
+	}
+	done := make(chan struct{})
+	s.unlisten = func() {
+		close(done)
+		_ = os.Remove(filepath.Join(dataDir, socketName)) // the next Listen replaces one that stays
+		_ = listener.Close()
+	}
+	s.workers.Go(func() { s.accept(listener, done) })
+	return nil
+}
+
+// Close removes the socket, ends every call and stream, and waits for their handlers.
+func (s *Server) Close() {
+	s.mu.Lock()
+	if !s.closed && s.unlisten != nil {
+		s.unlisten()
+	}
+	s.closed = true
+	for conn, cancel := range s.open {
+		cancel()
+		_ = conn.Close()
+	}
+	s.mu.Unlock()
+	s.workers.Wait()
+}
+
+// Client returns a client that reaches this server without a socket.
+func (s *Server) Client() *Client {
+	return &Client{connect: func(context.Context) (net.Conn, error) {
+		near, far := net.Pipe()
+		return near, s.start(far)
+	}}
+}
+
+func (s *Server) accept(listener net.Listener, done <-chan struct{}) {
+	for {
+		conn, err := listener.Accept()
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return
+		case err == nil:
+			if err := s.start(conn); err != nil && !errors.Is(err, ErrNotRunning) {
+				slog.Warn("control socket refused a connection", "error", err)
+			}
+			continue
+		}
+		// Running out of file descriptors passes.
+		slog.Warn("control socket cannot accept", "error", err)
+		select {
+		case <-done:
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+// start serves the connection, or closes it and says why.
+func (s *Server) start(conn net.Conn) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.closed:
+		return errors.Join(ErrNotRunning, conn.Close())
+	case len(s.open) >= maxConnections:
+		return errors.Join(fmt.Errorf("%d commands are connected already", maxConnections), conn.Close())
+	case s.open == nil:
+		s.open = map[net.Conn]context.CancelFunc{}
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	s.open[conn] = cancel
+	s.workers.Go(func() {
+		s.serve(ctx, cancel, conn)
+		cancel()
+		s.mu.Lock()
+		delete(s.open, conn)
+		s.mu.Unlock()
+		_ = conn.Close()
+	})
+	return nil
+}
+
+// serve drops a connection that fails: the client notices, and is the one to say so.
+func (s *Server) serve(ctx context.Context, cancel context.CancelFunc, conn net.Conn) {
+	var req request
+	_ = conn.SetReadDeadline(time.Now().Add(frameTimeout))
+	if readFrame(conn, &req) != nil {
+		return
+	}
+	_ = conn.SetReadDeadline(time.Time{})
+	s.mu.Lock()
+	call, stream := s.calls[req.Name], s.streams[req.Name]
+	s.mu.Unlock()
+
+	switch {
+	case req.Stream && stream != nil:
+		if respond(conn, nil, nil) == nil {
+			stream(ctx, conn)
+		}
+	case !req.Stream && call != nil:
+		s.workers.Go(func() {
+			_, _ = conn.Read(make([]byte, 1)) // returns when either side hangs up
+			cancel()
+		})
+		body, err := call(ctx, req.Body)
+		if err := respond(conn, body, err); errors.Is(err, errTooLarge) {
+			_ = respond(conn, nil, err)
+		}
+	default:
+		_ = respond(conn, nil, fmt.Errorf("the running paws does not know %q; restart it if paws was updated", req.Name))
+	}
+}
+
+func respond(conn net.Conn, body json.RawMessage, failure error) error {
+	answer := reply{Body: body}
+	if failure != nil {
+		answer = reply{Error: failure.Error()}
+	}
+	_ = conn.SetWriteDeadline(time.Now().Add(frameTimeout))
+	defer func() { _ = conn.SetWriteDeadline(time.Time{}) }()
+	return writeFrame(conn, answer)
+}
