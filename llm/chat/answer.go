@@ -1,0 +1,219 @@
+package chat
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"paws/llm"
+	"paws/llm/wire"
+)
+
+// maxAnswer bounds the text, reasoning and calls of one answer together, in bytes.
+const maxAnswer = 8 << 20
+
+type (
+	// chunk is one event of a stream, or a whole answer.
+	chunk struct {
+		ID      looseText       `json:"id"`
+		Model   looseText       `json:"model"`
+		Object  looseText       `json:"object"`
+		Choices []choice        `json:"choices"`
+		Usage   json.RawMessage `json:"usage"`
+		Error   json.RawMessage `json:"error"`
+		Groq    json.RawMessage `json:"x_groq"`
+		Timings json.RawMessage `json:"timings"`
+	}
+	choice struct {
+		Delta        delta           `json:"delta"`
+		Message      *delta          `json:"message"`
+		FinishReason string          `json:"finish_reason"`
+		Error        json.RawMessage `json:"error"`
+	}
+	delta struct {
+		Content   looseText   `json:"content"`
+		Refusal   looseText   `json:"refusal"`
+		Reasoning *looseText  `json:"reasoning_content"`
+		ToolCalls []callDelta `json:"tool_calls"`
+	}
+)
+
+// looseText is a string, or the text among a list of parts. Any other value is empty.
+type looseText string
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (t *looseText) UnmarshalJSON(data []byte) error {
+	switch {
+	case data[0] == '"' && bytes.IndexByte(data, '\\') < 0:
+		*t = looseText(strings.ToValidUTF8(string(data[1:len(data)-1]), "\uFFFD"))
+	case data[0] == '"':
+		return json.Unmarshal(data, (*string)(t))
+	case data[0] == '[':
+		var parts []part
+		_ = json.Unmarshal(data, &parts) // parts of other shapes hold no text
+		var text strings.Builder
+		for _, p := range parts {
+			if p.Type == "text" {
+				text.WriteString(p.Text)
+			}
+		}
+		*t = looseText(text.String())
+	}
+	return nil
+}
+
+func present(field json.RawMessage) bool {
+	return len(field) > 0 && string(field) != "null" && string(field) != "{}" && string(field) != `""`
+}
+
+// answer gathers the chunks of one call. It is a wire.Decoder.
+type answer struct {
+	id, model string
+	text      visibleText
+	reasoning *strings.Builder
+	calls     calls
+	size      int
+	usage     usageReport
+
+	begun  bool   // a choice has arrived
+	finish string // the finish reason
+	done   bool   // the server has marked the end
+
+	chunk  chunk // reused, to spare allocations
+	choice [1]choice
+}
+
+// Event implements wire.Decoder.
+func (a *answer) Event(name string, data []byte) (last bool, err error) {
+	switch {
+	case name == "error":
+		return false, wire.ClassifyEvent(data)
+	case name == "ping":
+		return false, nil
+	case string(bytes.TrimSpace(data)) == "[DONE]":
+		a.done = true
+		return true, nil
+	default:
+		return false, a.add(data, false)
+	}
+}
+
+// Whole implements wire.Decoder.
+func (a *answer) Whole(data []byte) error {
+	a.done = true
+	return a.add(data, true)
+}
+
+func (a *answer) add(data []byte, whole bool) error {
+	a.choice = [1]choice{}
+	a.chunk = chunk{Choices: a.choice[:0]}
+	c := &a.chunk
+	if err := json.Unmarshal(data, c); err != nil {
+		return wire.Malformed(err.Error())
+	}
+	a.id, a.model = cmp.Or(a.id, string(c.ID)), cmp.Or(a.model, string(c.Model))
+	a.usage.update(c)
+	if present(c.Error) || c.Object == "error" {
+		a.finish = "error"
+		return wire.ClassifyEvent(data)
+	}
+	if len(c.Choices) == 0 {
+		return nil
+	}
+	first := &c.Choices[0] // no more are asked for
+	a.finish = cmp.Or(first.FinishReason, a.finish)
+	if present(first.Error) {
+		a.finish = "error"
+		return wire.ClassifyEvent(first.Error)
+	}
+	if !whole {
+		return a.addDelta(&first.Delta, false)
+	}
+	if first.Message == nil {
+		return wire.Malformed("the choice has no message")
+	}
+	return a.addDelta(first.Message, true)
+}
+
+func (a *answer) addDelta(d *delta, whole bool) error {
+	a.begun = true
+	a.size += len(d.Content) + len(d.Refusal)
+	if d.Reasoning != nil {
+		if a.reasoning == nil {
+			a.reasoning = new(strings.Builder)
+		}
+		a.size += len(*d.Reasoning)
+		a.reasoning.WriteString(string(*d.Reasoning))
+	}
+	for i := range d.ToolCalls {
+		if whole {
+			d.ToolCalls[i].Index = new(i)
+		}
+		if a.size += a.calls.add(&d.ToolCalls[i]); len(a.calls) > maxCalls {
+			return wire.TooLong()
+		}
+	}
+	if a.size > maxAnswer {
+		return wire.TooLong()
+	}
+	a.text.write(string(d.Content + d.Refusal))
+	return nil
+}
+
+// result judges the answer, given how reading it ended.
+func (a *answer) result(options Options, err error) (llm.Response, error) {
+	response := llm.Response{ID: a.id, Model: a.model, Usage: a.usage.normalise()}
+	if !a.done && a.finish == "" {
+		// A running count is not what the call came to.
+		response.Usage.Output, response.Usage.Reasoning, response.Usage.Costs = nil, nil, nil
+	}
+	if err == nil {
+		err = a.checkEnd()
+	}
+	if err != nil {
+		return response, err
+	}
+	message := llm.Message{Role: llm.Assistant}
+	if response.Truncated = a.finish == "length" || a.finish == "model_length"; !response.Truncated && len(a.calls) > 0 {
+		var kept replay
+		if message.Calls, kept.Extras, err = a.calls.finish(); err != nil {
+			return response, err
+		}
+		if a.reasoning != nil {
+			kept.Reasoning = new(a.reasoning.String())
+		}
+		message.Replay = kept.wrap(options)
+	}
+	message.Text = a.text.finish()
+	response.Message = message
+	return response, nil
+}
+
+// checkEnd takes either a finish reason or [DONE] as the end, since some servers send only one.
+func (a *answer) checkEnd() error {
+	switch {
+	case a.finish == "error", a.finish == "abort", a.finish == "insufficient_system_resource":
+		return wire.Cut("finish reason " + a.finish)
+	case a.finish == "content_filter":
+		return &llm.Error{Class: llm.Fatal, Reason: "the provider's content filter stopped the answer", Remedy: "Try other words."}
+	case a.finish != "":
+		return nil
+	case !a.done:
+		return wire.Cut("the stream closed without a finish reason")
+	case !a.begun:
+		return wire.Malformed("the answer has no choices")
+	case !a.calls.complete():
+		return wire.Cut("the stream ended inside a tool call")
+	default:
+		return nil
+	}
+}
+
+func (r replay) wrap(options Options) *llm.Replay {
+	if r.Reasoning == nil && r.Extras == nil {
+		return nil
+	}
+	data, _ := json.Marshal(r) // it holds only what was parsed as JSON
+	return &llm.Replay{Provider: options.Provider, Model: options.Model, Data: data}
+}

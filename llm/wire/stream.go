@@ -1,0 +1,162 @@
+package wire
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/tmaxmax/go-sse"
+
+	"paws/llm"
+)
+
+const (
+	maxEvent     = 4 << 20   // also bounds a body that is not streamed
+	maxStream    = 128 << 20 // some 400,000 events of one token each
+	maxErrorBody = 64 << 10
+	// keepAlives is for how many idle periods comments alone keep a stream open.
+	keepAlives = 5
+	// linger is how long the end of a body may trail its last event. Reading that end
+	// keeps the connection for the next call.
+	linger = 50 * time.Millisecond
+)
+
+var (
+	errStalled = errors.New("stalled")
+	errTooLong = errors.New("too long")
+)
+
+// watch reads a response body, and cancels its request when the provider stays silent.
+type watch struct {
+	body      io.Reader
+	idle      time.Duration
+	timer     *time.Timer
+	cancel    context.CancelFunc
+	stalled   atomic.Bool
+	lastEvent time.Time
+	size      int
+}
+
+func startWatch(ctx context.Context, idle time.Duration) (context.Context, *watch) {
+	w := &watch{idle: idle, lastEvent: time.Now()}
+	ctx, w.cancel = context.WithCancel(ctx)
+	w.timer = time.AfterFunc(idle, func() {
+		w.stalled.Store(true)
+		w.cancel()
+	})
+	return ctx, w
+}
+
+func (w *watch) stop() {
+	w.timer.Stop()
+	w.cancel()
+}
+
+// Read times only the wait for the provider, not what the caller does between reads.
+func (w *watch) Read(p []byte) (int, error) {
+	switch {
+	case w.size > maxStream:
+		return 0, errTooLong
+	case time.Since(w.lastEvent)/keepAlives > w.idle:
+		return 0, errStalled
+	}
+	w.timer.Reset(w.idle)
+	n, err := w.body.Read(p)
+	w.timer.Stop()
+	w.size += n
+	return n, err
+}
+
+// read goes by the body's first character, because servers mislabel their content.
+func (w *watch) read(decoder Decoder) error {
+	body := bufio.NewReaderSize(w, 16) // larger reads bypass this buffer
+	for {
+		first, _, err := body.ReadRune()
+		if err != nil {
+			return w.explain(err)
+		}
+		if strings.ContainsRune(" \t\r\n\uFEFF", first) {
+			continue
+		}
+		_ = body.UnreadRune() // cannot fail after ReadRune
+		switch first {
+		case '{', '[':
+			return w.readWhole(body, decoder)
+		case '<':
+			return &llm.Error{Class: llm.Fatal, Reason: "the server sent a web page instead of an answer", Remedy: checkAddress}
+		default:
+			return w.readEvents(body, decoder)
+		}
+	}
+}
+
+func (w *watch) readWhole(body io.Reader, decoder Decoder) error {
+	data, err := io.ReadAll(io.LimitReader(body, maxEvent+1))
+	if err != nil {
+		return w.explain(err)
+	}
+	if len(data) > maxEvent {
+		return TooLong()
+	}
+	return decoder.Whole(data)
+}
+
+func (w *watch) readEvents(body io.Reader, decoder Decoder) error {
+	var data []byte
+	// Some servers leave out the blank line after their last event.
+	body = io.MultiReader(body, strings.NewReader("\n\n"))
+	for event, err := range sse.Read(body, &sse.ReadConfig{MaxEventSize: maxEvent}) {
+		if err != nil {
+			return w.explain(err)
+		}
+		if event.Data == "" {
+			continue
+		}
+		data = append(data[:0], event.Data...)
+		last, err := decoder.Event(event.Type, data)
+		if err != nil {
+			return err
+		}
+		if last {
+			w.timer.Reset(linger)
+			_, _ = io.CopyN(io.Discard, w.body, 4096) // failing costs only the connection
+			return nil
+		}
+		w.lastEvent = time.Now()
+	}
+	return nil
+}
+
+// explain classifies a failure to get the rest of an answer.
+func (w *watch) explain(err error) *llm.Error {
+	switch {
+	case w.stalled.Load():
+		return &llm.Error{Class: llm.Retry, Reason: fmt.Sprintf("the provider sent nothing for %v", w.idle)}
+	case errors.Is(err, errStalled):
+		return &llm.Error{Class: llm.Retry, Reason: fmt.Sprintf("the provider made no progress for %v", keepAlives*w.idle)}
+	case errors.Is(err, errTooLong), errors.Is(err, bufio.ErrTooLong):
+		return TooLong()
+	default:
+		return Cut(withoutURL(err))
+	}
+}
+
+// Cut is the failure of an answer that ended early.
+func Cut(detail string) *llm.Error {
+	return &llm.Error{Class: llm.Retry, Reason: "the provider's answer broke off", Detail: detail}
+}
+
+// Malformed is the failure of an answer that breaks its protocol.
+func Malformed(detail string) *llm.Error {
+	return &llm.Error{Class: llm.Retry, Reason: "the provider's answer could not be read", Detail: detail}
+}
+
+// TooLong is the failure of an answer that is larger than any real one.
+func TooLong() *llm.Error {
+	return &llm.Error{Class: llm.Fatal, Reason: "the provider's answer is too large to accept"}
+}
