@@ -314,3 +314,21 @@ func BenchmarkRecord(b *testing.B) {
 		return nil
 	})
 }
+
+// BenchmarkSum reads a ledger of 100,000 calls, one a second, in 1,000 conversations.
+func BenchmarkSum(b *testing.B) {
+	books := openBooks(b)
+	books.write(func(tx *database.Tx) error {
+		return tx.Exec(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100000)
+			INSERT INTO ledger (id, started, state, person, chat, conversation, turn, task, purpose, profile, provider, model,
+				input_estimate, input, output, cost_source, cost_unit, cost_nano, cost_atto, cost_ronto)
+			SELECT i * 1000000, i * 1000, 'answered', 'p', 'c', i % 1000, i, '', 'turn', 'full', 'p', 'm', 0, 100, 10, 'profile', 'USD', 5, 0, 0 FROM n`)
+	})
+	for name, f := range map[string]Filter{"all": {}, "newest1000": {From: time.Unix(99_001, 0)}, "conversation": {Conversation: 7}} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				books.sum(f)
+			}
+		})
+	}
+}

@@ -10,8 +10,11 @@ import (
 	"paws/llm/wire"
 )
 
-// maxAnswer bounds the text, reasoning and calls of one answer together, in bytes.
-const maxAnswer = 8 << 20
+// Bounds in bytes.
+const (
+	maxAnswer = 8 << 20 // the text, reasoning and calls of one answer together
+	maxName   = 256     // a response's id or model, which the ledger keeps
+)
 
 type (
 	// chunk is one event of a stream, or a whole answer.
@@ -163,7 +166,7 @@ func (a *answer) addDelta(d *delta, whole bool) error {
 
 // result judges the answer, given how reading it ended.
 func (a *answer) result(options Options, err error) (llm.Response, error) {
-	response := llm.Response{ID: a.id, Model: a.model, Usage: a.usage.normalise()}
+	response := llm.Response{ID: a.id[:min(len(a.id), maxName)], Model: a.model[:min(len(a.model), maxName)], Usage: a.usage.normalise()}
 	if !a.done && a.finish == "" {
 		// A running count is not what the call came to.
 		response.Usage.Output, response.Usage.Reasoning, response.Usage.Costs = nil, nil, nil

@@ -21,7 +21,8 @@ func Classify(status int, header http.Header, body []byte) *llm.Error {
 	c := readComplaint(body)
 	failure := c.classify(status)
 	failure.Reason += fmt.Sprintf(" (HTTP %d)", status)
-	failure.Unbilled = status < 500 || c.overloaded(status)
+	// A tool call is found unreadable only after the model has run.
+	failure.Unbilled = status < 500 && !c.hasCode("tool_use_failed") || c.overloaded(status)
 	failure.RetryAfter = cmp.Or(retryAfter(header), c.retryDelay())
 	switch advice := header.Get("X-Should-Retry"); {
 	case advice == "true" && failure.Class == llm.Fatal:
