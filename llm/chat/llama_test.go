@@ -51,7 +51,7 @@ func metric(t *testing.T, base, name string) int64 {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	text, err := io.ReadAll(response.Body)
 	_, rest, _ := strings.Cut(string(text), "\nllamacpp:"+name+" ")
 	line, _, _ := strings.Cut(rest, "\n")

@@ -128,7 +128,7 @@ func (e *Endpoint) post(ctx context.Context, body any, decoder Decoder) error {
 		}
 		return watch.explain(err)
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	watch.body = response.Body
 	if response.StatusCode/100 != 2 {
 		text, _ := io.ReadAll(io.LimitReader(watch, maxErrorBody)) // the status alone will do

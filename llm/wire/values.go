@@ -54,7 +54,7 @@ func DataURL(image llm.Image) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	var url strings.Builder
 	prefix := "data:" + image.MIME + ";base64,"
 	url.Grow(len(prefix) + base64.StdEncoding.EncodedLen(int(info.Size())))
