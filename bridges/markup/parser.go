@@ -15,7 +15,7 @@ import (
 // goldmark takes quadratic time on each of these. What lies past a bound stays plain text.
 const (
 	maxDepth   = 24   // nested blocks; a list level takes two
-	maxMarks   = 1000 // inline marks in one paragraph
+	maxMarks   = 1000 // brackets and unpaired marks in one paragraph
 	maxColumns = 64
 )
 
@@ -74,15 +74,35 @@ func (s shallow) Open(parent ast.Node, reader text.Reader, pc parser.Context) (a
 type counted struct{ parser.InlineParser }
 
 func (c counted) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.Node {
-	if state, ok := pc.(*parseContext); ok {
-		if state.block != parent {
-			state.block, state.marks = parent, 0
-		}
-		if state.marks++; state.marks > maxMarks {
-			return nil
-		}
+	state, ok := pc.(*parseContext)
+	if !ok {
+		return nil
 	}
-	return c.InlineParser.Parse(parent, block, pc)
+	if state.block != parent {
+		state.block, state.marks = parent, 0
+	}
+	if state.marks >= maxMarks {
+		return nil
+	}
+	node := c.InlineParser.Parse(parent, block, pc)
+	switch node := node.(type) {
+	case *ast.CodeSpan, *ast.Text: // settled at once, so they cost nothing later
+	case *parser.Delimiter:
+		if closesPrevious(node) {
+			state.marks--
+		} else {
+			state.marks++
+		}
+	default:
+		state.marks++
+	}
+	return node
+}
+
+// closesPrevious reports a plain pair such as **this**, which goldmark matches in one step.
+func closesPrevious(d *parser.Delimiter) bool {
+	opener := d.PreviousDelimiter
+	return d.CanClose && opener != nil && opener.CanOpen && !opener.CanClose && opener.Char == d.Char && opener.Length == d.Length
 }
 
 func (c counted) CloseBlock(parent ast.Node, block text.Reader, pc parser.Context) {
