@@ -57,3 +57,8 @@ func Prune(tx *database.Tx, before time.Time, after int64) (next int64, err erro
 	return next, tx.Exec(`DELETE FROM lane_items WHERE id > $1 AND id <= $2 AND state = 'done' AND settled < $3`,
 		after, next, database.At(before))
 }
+
+// Knows reports whether the queue has an item with the given key.
+func (q *Queue) Knows(r database.Reader, key string) (bool, error) {
+	return r.Get(`SELECT 1 FROM lane_items WHERE queue = $1 AND key = $2`, database.Args{q.name, key}, new(int))
+}

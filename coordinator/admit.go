@@ -1,0 +1,224 @@
+package coordinator
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"paws/bridges"
+	"paws/coordinator/chats"
+	"paws/coordinator/commands"
+	"paws/coordinator/people"
+	"paws/internal/database"
+	"paws/lanes"
+)
+
+// The limits on what one sender may ask. A message beyond them is refused at once.
+const (
+	MaxMessage     = 128 << 10 // bytes of text
+	MaxAttachment  = 50 << 20  // bytes in one file
+	MaxAttachments = 20        // files in one message
+	MaxBacklog     = 500       // unanswered messages
+	maxQuote       = 2000
+)
+
+// request is an admitted message, as it waits in the intake.
+type request struct {
+	Message bridges.Message `json:"message"`
+	// Conversation is fixed on admission, so that /new divides messages where it was typed.
+	Conversation int64 `json:"conversation"`
+	// Overheard is the talk that came before it, and Joining is set if paws is new to a thread that has some.
+	Overheard []chats.Line `json:"overheard,omitempty"`
+	Joining   bool         `json:"joining,omitempty"`
+}
+
+func (r request) encode() (string, error) {
+	text, err := json.Marshal(r)
+	return string(text), err
+}
+
+func decodeRequest(item lanes.Item) (r request, err error) {
+	err = json.Unmarshal([]byte(item.Payload), &r)
+	return r, err
+}
+
+func messageKey(m bridges.Message) string { return m.Chat.ID + "/" + m.ID }
+
+// Admit implements bridges.Intake.
+func (l *link) Admit(ctx context.Context, messages []bridges.Message, cursors []bridges.Cursor) error {
+	return l.DB.Write(ctx, func(tx *database.Tx) error {
+		for _, m := range messages {
+			if err := l.admit(tx, m); err != nil {
+				return fmt.Errorf("admit %s: %w", messageKey(m), err)
+			}
+		}
+		for _, cursor := range cursors {
+			if err := chats.SaveCursor(tx, l.platform, cursor); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// admission is one message on its way in.
+type admission struct {
+	*link
+	tx *database.Tx
+	request
+	person people.Person
+}
+
+func (l *link) admit(tx *database.Tx, m bridges.Message) (err error) {
+	if known, err := l.intake.Knows(tx, messageKey(m)); known || err != nil {
+		return err
+	}
+	a := &admission{link: l, tx: tx, request: request{Message: l.clean(m)}}
+	if a.person, err = l.People.Identify(tx, m); err != nil {
+		return err
+	}
+	if a.Conversation, err = chats.Current(tx, m.Chat); err != nil {
+		return err
+	}
+	following := m.Chat.Thread != "" && a.Conversation != 0
+	switch {
+	case m.Sender.Bot:
+		return a.record("ignored: it is from a bot")
+	case !m.Direct && !m.Addressed && (!following || a.person.Role == people.Stranger):
+		if err := chats.Overhear(tx, a.Message); err != nil {
+			return err
+		}
+		return a.record("kept as context: it was not addressed to me")
+	case a.person.Role == people.Stranger:
+		l.Log.Info("ignored a stranger", "account", a.person.ID, "chat", m.Chat.Key())
+		return a.record("ignored: the sender is not allowed")
+	}
+	return a.accept(m)
+}
+
+// clean keeps secrets, and what a database cannot hold, out of a message.
+func (l *link) clean(m bridges.Message) bridges.Message {
+	clean := func(text string, limit int) string {
+		// The margin lets a secret that spans the cut be masked first.
+		text = l.Secrets.Mask(chats.Shorten(text, limit+4096))
+		return chats.Shorten(strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "\uFFFD"), limit)
+	}
+	m.Text = clean(m.Text, MaxMessage)
+	if m.Quote != nil {
+		m.Quote = &bridges.Quote{ID: m.Quote.ID, Name: m.Quote.Name, Text: clean(m.Quote.Text, maxQuote)}
+	}
+	return m
+}
+
+// accept takes a message that is meant for paws, from someone who is allowed.
+func (a *admission) accept(raw bridges.Message) (err error) {
+	if reason := oversize(raw); reason != "" {
+		return a.refuse("", reason)
+	}
+	if a.Conversation == 0 {
+		a.Joining = raw.Chat.Thread != "" && raw.Chat.Thread != raw.ID
+		if a.Conversation, err = chats.Restart(a.tx, raw.Chat); err != nil {
+			return err
+		}
+	}
+	command, args, isCommand := a.Commands.Match(a.Message.Text, a.person.Role)
+	if isCommand && command.Run != nil {
+		return a.runCommand(command, args)
+	}
+	backlog, oldest, err := lanes.Backlog(a.tx, a.person.ID)
+	if err != nil {
+		return err
+	}
+	if backlog >= MaxBacklog {
+		return a.refuse("backlog "+strconv.FormatInt(oldest, 10), fmt.Sprintf(
+			"You have %d messages waiting, which is the limit. I am dropping this and further ones until I have caught up. `/stop` clears them.", backlog))
+	}
+	if isCommand {
+		if err := a.record("command /" + command.Name); err != nil {
+			return err
+		}
+		return a.enqueue(a.commands)
+	}
+	if err := a.gatherTalk(); err != nil {
+		return err
+	}
+	return a.enqueue(a.intake)
+}
+
+func oversize(m bridges.Message) (reason string) {
+	if len(m.Text) > MaxMessage {
+		return fmt.Sprintf("That message is too long: the limit is %d KiB. Send it in parts, or as a file.", MaxMessage>>10)
+	}
+	if len(m.Attachments) > MaxAttachments {
+		return fmt.Sprintf("That message has too many files: the limit is %d. Send them in parts.", MaxAttachments)
+	}
+	for _, a := range m.Attachments {
+		if a.Size > MaxAttachment {
+			return fmt.Sprintf("A file in that message is too large: the limit is %d MiB. Send the message again without it.", MaxAttachment>>20)
+		}
+	}
+	return ""
+}
+
+// gatherTalk moves what was overheard in the chat into the request. A thread that the
+// message starts is given a copy of its channel's talk.
+func (a *admission) gatherTalk() (err error) {
+	m := a.Message
+	if m.Direct {
+		return nil
+	}
+	if m.Chat.Thread == m.ID {
+		a.Overheard, err = chats.Overheard(a.tx, bridges.Chat{Platform: m.Chat.Platform, ID: m.Chat.ID})
+		return err
+	}
+	if a.Overheard, err = chats.Overheard(a.tx, m.Chat); len(a.Overheard) == 0 {
+		return err
+	}
+	return chats.ForgetOverheard(a.tx, m.Chat)
+}
+
+func (a *admission) work() lanes.Work {
+	return lanes.Work{Lane: a.Message.Chat.Key(), Key: messageKey(a.Message), Sender: a.person.ID}
+}
+
+func (a *admission) enqueue(q *lanes.Queue) (err error) {
+	work := a.work()
+	if work.Payload, err = a.encode(); err != nil {
+		return err
+	}
+	_, err = q.Enqueue(a.tx, work)
+	return err
+}
+
+// record notes what became of a message that starts no turn. Its text is not kept.
+func (a *admission) record(note string) error {
+	_, err := a.intake.Record(a.tx, a.work(), note)
+	return err
+}
+
+// refuse turns the message away. Refusals that share a non-empty once get one notice between them.
+func (a *admission) refuse(once, reason string) error {
+	if err := a.record("refused: " + reason); err != nil {
+		return err
+	}
+	reply := replyTo(a.Message, reason)
+	reply.Once, reply.Failed = once, true
+	return a.post(a.tx, reply)
+}
+
+func (a *admission) runCommand(command commands.Command, args string) error {
+	if err := a.record("command /" + command.Name); err != nil {
+		return err
+	}
+	var reply commands.Reply
+	failed, err := a.tx.Try(func(tx *database.Tx) (err error) {
+		reply, err = command.Run(tx, commands.Request{Args: args, Message: a.Message, Person: a.person, Conversation: a.Conversation})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return a.answerCommand(a.tx, a.Message, reply, failed)
+}

@@ -1,0 +1,66 @@
+package chats
+
+import (
+	"strings"
+	"time"
+
+	"paws/bridges"
+	"paws/internal/database"
+)
+
+// The bounds on talk that was not meant for paws.
+const (
+	MaxOverheard = 30 // messages in a chat
+	maxLine      = 1000
+	maxAge       = 24 * time.Hour
+)
+
+// Line is what is kept of a message that was not meant for paws.
+type Line struct {
+	Sender bridges.Sender `json:"sender"`
+	Text   string         `json:"text"`
+}
+
+// LineOf shortens a message to a Line.
+func LineOf(m bridges.Message) Line {
+	text := m.Text
+	for _, a := range m.Attachments {
+		text += " (file " + a.Name + ")"
+	}
+	return Line{Sender: bridges.Sender{ID: m.Sender.ID, Name: m.Sender.Name}, Text: Shorten(text, maxLine)}
+}
+
+// Shorten cuts text to about limit bytes, and marks the cut.
+func Shorten(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}
+
+// Overhear keeps a message as context for the chat's next turn, and forgets the oldest beyond the bound.
+func Overhear(tx *database.Tx, m bridges.Message) error {
+	if err := tx.Exec(`INSERT INTO overheard (chat, time, line) VALUES ($1, $2, $3)`,
+		m.Chat.Key(), database.At(tx.Now()), database.JSON{Of: LineOf(m)}); err != nil {
+		return err
+	}
+	return tx.Exec(`DELETE FROM overheard WHERE chat = $1
+		AND id <= (SELECT id FROM overheard WHERE chat = $1 ORDER BY id DESC LIMIT 1 OFFSET $2)`, m.Chat.Key(), MaxOverheard)
+}
+
+// Overheard returns a chat's recent talk, oldest first.
+func Overheard(tx *database.Tx, chat bridges.Chat) ([]Line, error) {
+	return database.All(tx, `SELECT line FROM overheard WHERE chat = $1 AND time > $2 ORDER BY id`,
+		database.Args{chat.Key(), database.At(tx.Now().Add(-maxAge))},
+		func(l *Line) []any { return []any{database.JSON{Of: l}} })
+}
+
+// ForgetOverheard drops a chat's talk, once a conversation holds it or has no use for it.
+func ForgetOverheard(tx *database.Tx, chat bridges.Chat) error {
+	return tx.Exec(`DELETE FROM overheard WHERE chat = $1`, chat.Key())
+}
+
+// PruneOverheard drops the talk that is too old to be used.
+func PruneOverheard(tx *database.Tx) error {
+	return tx.Exec(`DELETE FROM overheard WHERE time <= $1`, database.At(tx.Now().Add(-maxAge)))
+}

@@ -1,0 +1,111 @@
+// Package commands is the table of chat commands. A command is answered without a
+// model, never waits behind a turn, and is answered exactly once.
+package commands
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+
+	"paws/bridges"
+	"paws/coordinator/people"
+	"paws/internal/database"
+)
+
+// Command is one entry in the table. It has either Run or Slow.
+type Command struct {
+	Name    string
+	Args    string // as /help shows them
+	Summary string
+	Role    people.Role // the least that may use it
+
+	// Run takes effect in the transaction that admits the message, whose text is not stored.
+	Run func(tx *database.Tx, r Request) (Reply, error)
+	// Slow runs after that, for work that would hold up other writes. After a crash it runs again.
+	Slow func(ctx context.Context, r Request) (Reply, error)
+}
+
+// Request is one use of a command.
+type Request struct {
+	Args         string // all that follows the name, trimmed
+	Message      bridges.Message
+	Person       people.Person
+	Conversation int64 // the chat's current one
+}
+
+// Reply is a command's answer. A mistake by the user is a Reply too; an error is a fault in paws.
+type Reply struct {
+	Text string // Markdown
+}
+
+// Say returns a reply with formatted text.
+func Say(format string, args ...any) (Reply, error) {
+	return Reply{Text: fmt.Sprintf(format, args...)}, nil
+}
+
+// Table holds the commands in the order in which /help lists them.
+type Table struct{ commands []Command }
+
+// NewTable returns a table that has /help.
+func NewTable() *Table {
+	t := &Table{}
+	t.Add(Command{Name: "help", Summary: "list the commands", Role: people.Guest, Run: t.help})
+	return t
+}
+
+// Add adds commands. It must not be called once messages arrive.
+func (t *Table) Add(commands ...Command) { t.commands = append(t.commands, commands...) }
+
+// All returns the commands.
+func (t *Table) All() []Command { return slices.Clone(t.commands) }
+
+// Match returns the command that a text asks for, if it is one, and its arguments.
+// A command that is mistyped, or above the role, is matched by one that says so.
+func (t *Table) Match(text string, role people.Role) (c Command, args string, ok bool) {
+	text = strings.TrimSpace(text)
+	if text == "" || (text[0] != '/' && text[0] != '!') {
+		return Command{}, "", false
+	}
+	name := text[1:]
+	if i := strings.IndexFunc(name, unicode.IsSpace); i >= 0 {
+		name, args = name[:i], strings.TrimSpace(name[i:])
+	}
+	name = strings.ToLower(strings.TrimRight(name, ".!?")) // as phones add them
+	if name == "" || len(name) > 32 || strings.ContainsFunc(name, func(r rune) bool { return r < 'a' || r > 'z' }) {
+		return Command{}, "", false // a path, or an exclamation
+	}
+	if i := slices.IndexFunc(t.commands, func(c Command) bool { return c.Name == name }); i >= 0 {
+		if c = t.commands[i]; role < c.Role {
+			return refusal("`/%s` is only for %ss.", name, c.Role), "", true
+		}
+		return c, args, true
+	}
+	for _, c := range t.commands {
+		if role >= c.Role && len(name) >= 3 && levenshtein.ComputeDistance(name, c.Name) <= min(2, len(c.Name)/3+len(name)/5) && name[0] == c.Name[0] {
+			return refusal("There is no `/%s`. Did you mean `/%s`?", name, c.Name), "", true
+		}
+	}
+	if text[0] == '/' && args == "" {
+		return refusal("There is no `/%s`. `/help` lists the commands.", name), "", true
+	}
+	return Command{}, "", false
+}
+
+func refusal(format string, args ...any) Command {
+	return Command{Run: func(*database.Tx, Request) (Reply, error) { return Say(format, args...) }}
+}
+
+func (t *Table) help(_ *database.Tx, r Request) (Reply, error) {
+	var text strings.Builder
+	text.WriteString("Write to me as you would to a person. Commands start with `/` or `!` and cost nothing:\n")
+	for _, c := range t.commands {
+		if r.Person.Role >= c.Role {
+			fmt.Fprintf(&text, "\n- `/%s`: %s", strings.TrimSpace(c.Name+" "+c.Args), c.Summary)
+		}
+	}
+	return Reply{Text: text.String()}, nil
+}

@@ -1,0 +1,100 @@
+package coordinator
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"paws/coordinator/chats"
+	"paws/coordinator/commands"
+	"paws/coordinator/people"
+	"paws/internal/database"
+	"paws/llm"
+)
+
+// controls are the commands that steer the coordinator itself.
+func (c *Coordinator) controls() []commands.Command {
+	return []commands.Command{
+		{Name: "stop", Summary: "stop the answer that is under way", Role: people.Guest, Run: c.stop},
+		{Name: "new", Summary: "start a fresh conversation", Role: people.Member, Run: restart},
+		{Name: "status", Summary: "show the bridges and queues", Role: people.Member, Run: c.status},
+		{Name: "model", Args: "[name]", Summary: "show or choose this chat's model", Role: people.Member, Run: c.model},
+		commands.Usage(c.DB),
+	}
+}
+
+// stop ends the asker's work in the chat. An owner also ends a running turn of anyone else.
+func (c *Coordinator) stop(tx *database.Tx, r commands.Request) (commands.Reply, error) {
+	intake, lane := c.links[r.Message.Chat.Platform].intake, r.Message.Chat.Key()
+	head, busy, err := intake.Head(tx, lane)
+	if err != nil {
+		return commands.Reply{}, err
+	}
+	senders := []string{r.Person.ID}
+	if busy && r.Person.Role == people.Owner {
+		senders = append(senders, head.Sender)
+	}
+	stopped := 0
+	for _, sender := range senders {
+		n, err := intake.Interrupt(tx, lane, sender)
+		if err != nil {
+			return commands.Reply{}, err
+		}
+		stopped += n
+	}
+	switch {
+	case stopped > 1:
+		return commands.Say("Stopped %d messages. Send again what you still want answered.", stopped)
+	case stopped == 1:
+		return commands.Say("Stopped.")
+	case busy && !slices.Contains(senders, head.Sender):
+		return commands.Say("I am answering someone else. Only they or an owner can stop that.")
+	}
+	return commands.Say("Nothing is running.")
+}
+
+func restart(tx *database.Tx, r commands.Request) (commands.Reply, error) {
+	if _, err := chats.Restart(tx, r.Message.Chat); err != nil {
+		return commands.Reply{}, err
+	}
+	return commands.Reply{Text: "Started a new conversation. Files and usage totals are kept."}, chats.ForgetOverheard(tx, r.Message.Chat)
+}
+
+// profile returns the model that a room has chosen, if it still exists, or else the default.
+func (c *Coordinator) profile(settings chats.Settings) llm.Profile {
+	return c.Profiles[max(0, c.profileIndex(settings[chats.Profile]))]
+}
+
+func (c *Coordinator) profileIndex(name string) int {
+	return slices.IndexFunc(c.Profiles, func(p llm.Profile) bool { return strings.EqualFold(p.Name, name) })
+}
+
+func describe(p llm.Profile) string {
+	return fmt.Sprintf("`%s` (%s)", p.Name, cmp.Or(p.Model, p.Provider))
+}
+
+func (c *Coordinator) model(tx *database.Tx, r commands.Request) (commands.Reply, error) {
+	room := r.Message.Chat.Room()
+	if r.Args != "" && r.Person.Role < people.Owner {
+		return commands.Say("Only an owner can change the model.")
+	}
+	if i := c.profileIndex(r.Args); i >= 0 {
+		return commands.Reply{Text: "This chat now uses " + describe(c.Profiles[i]) + "."}, chats.Set(tx, room, chats.Profile, c.Profiles[i].Name)
+	}
+	settings, err := chats.ReadSettings(tx, room)
+	if err != nil {
+		return commands.Reply{}, err
+	}
+	text := "This chat uses " + describe(c.profile(settings)) + "."
+	if r.Args != "" {
+		text = "There is no such profile. " + text
+	}
+	if len(c.Profiles) > 1 && r.Person.Role == people.Owner {
+		text += " `/model NAME` chooses one of:\n"
+		for _, p := range c.Profiles {
+			text += "\n- " + describe(p)
+		}
+	}
+	return commands.Reply{Text: text}, nil
+}

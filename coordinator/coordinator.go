@@ -1,0 +1,152 @@
+// Package coordinator takes a message from a bridge to its answer: admit, turn, deliver.
+//
+// A message is committed before its bridge may acknowledge it. Each step of its turn
+// commits events, usage and replies as one, fenced by the lane's claim. Each reply is
+// marked before it is sent, and one that may have been sent is looked up before it is
+// sent again. So through any crash a chat gets each answer once and in order, or a
+// plain reason why not.
+package coordinator
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"paws/accounting"
+	"paws/agentcore"
+	"paws/bridges"
+	"paws/coordinator/chats"
+	"paws/coordinator/commands"
+	"paws/coordinator/people"
+	"paws/internal/database"
+	"paws/lanes"
+	"paws/llm"
+)
+
+// How long a shutdown waits for running turns, and then for their replies.
+const (
+	drainTurns = 4 * time.Second
+	drainSends = 2 * time.Second
+)
+
+// Options are the parts that a coordinator works with.
+type Options struct {
+	DB     *database.DB
+	Ledger *accounting.Ledger
+	People *people.Directory
+	// Bridges are by platform. Replies are rendered and queued for all of them.
+	Bridges map[string]bridges.Bridge
+	// Only names the one platform to run, if not all. The others' work waits for a later process.
+	Only string
+	// Profiles are the models. The first answers unless a chat has chosen another.
+	Profiles []llm.Profile
+	// Agent returns the agent that serves a role.
+	Agent func(people.Role) *agentcore.Agent
+	// Workspaces is the folder that holds each room's workspace.
+	Workspaces string
+	// Concurrency is the number of turns that may run at once.
+	Concurrency int
+	Secrets     *agentcore.Secrets
+	Log         *slog.Logger
+}
+
+// Coordinator runs the turns of all chats.
+type Coordinator struct {
+	Options
+	// Commands may be added to until Run is called.
+	Commands *commands.Table
+
+	links   map[string]*link
+	running []*link // by platform name
+	events  *chats.Log
+	turns   *lanes.Worker
+	slow    *lanes.Worker // for commands
+	started time.Time
+}
+
+// New returns a coordinator that does nothing until Run.
+func New(o Options) *Coordinator {
+	c := &Coordinator{
+		Options: o, Commands: commands.NewTable(), links: map[string]*link{}, events: chats.NewLog(),
+		turns: lanes.NewWorker(o.DB, o.Concurrency, o.Log), slow: lanes.NewWorker(o.DB, maxSlowCommands, o.Log),
+		started: time.Now(),
+	}
+	c.Commands.Add(c.controls()...)
+	for _, platform := range slices.Sorted(maps.Keys(o.Bridges)) {
+		l := newLink(c, platform)
+		if c.links[platform] = l; o.Only == "" || o.Only == platform {
+			l.attach()
+			c.running = append(c.running, l)
+		}
+	}
+	return c
+}
+
+// Run connects the bridges and works until ctx ends. Then running turns and sends get
+// a few seconds to finish, and the rest is left for the next start.
+func (c *Coordinator) Run(ctx context.Context) error {
+	senders := make([]*lanes.Worker, len(c.running))
+	for i, l := range c.running {
+		senders[i] = l.sender
+	}
+	// The database's process lock shows that whoever held these claims is dead.
+	if err := c.DB.Write(ctx, func(tx *database.Tx) error {
+		for _, w := range append(senders, c.turns, c.slow) {
+			if err := w.Recover(tx); err != nil {
+				return err
+			}
+		}
+		return nil
+	}); err != nil {
+		return fmt.Errorf("recover unfinished work: %w", err)
+	}
+
+	var links, sends, work stage
+	for _, l := range c.running {
+		links.start(l.run)
+		sends.start(l.sender.Run)
+	}
+	work.start(c.turns.Run)
+	work.start(c.slow.Run)
+	work.start(c.tidy)
+	<-ctx.Done()
+
+	c.turns.StopClaiming()
+	drain(drainTurns, c.turns, c.slow)
+	work.stop()
+	drain(drainSends, senders...)
+	sends.stop()
+	links.stop()
+	return nil
+}
+
+func drain(limit time.Duration, workers ...*lanes.Worker) {
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	for _, w := range workers {
+		w.Drain(ctx)
+	}
+}
+
+// stage is a set of goroutines that stop together.
+type stage struct {
+	cancels []context.CancelFunc
+	wg      sync.WaitGroup
+}
+
+func (s *stage) start(run func(context.Context)) {
+	ctx, cancel := context.WithCancel(context.Background())
+	s.cancels = append(s.cancels, cancel)
+	s.wg.Go(func() { run(ctx) })
+}
+
+func (s *stage) stop() {
+	for _, cancel := range s.cancels {
+		cancel()
+	}
+	s.wg.Wait()
+}

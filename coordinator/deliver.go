@@ -1,0 +1,118 @@
+package coordinator
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"paws/bridges"
+	"paws/internal/database"
+	"paws/lanes"
+)
+
+const (
+	// settleTime lets a send that may have arrived show up in the platform's history.
+	settleTime  = 1500 * time.Millisecond
+	sendTimeout = 2 * time.Minute
+	// untilConnected is a pause that a report of Connected is expected to end.
+	untilConnected = time.Hour
+)
+
+// delivery is one attempt to send a parcel. Its claim is the mark that the attempt was made.
+type delivery struct {
+	*link
+	claim *lanes.Claim
+	parcel
+	doubt    time.Time // since when the parcel may have been sent; zero if it certainly was not
+	connects int
+}
+
+// beginSend is the outbox's handler.
+func (l *link) beginSend(tx *database.Tx, claim *lanes.Claim) (lanes.Job, error) {
+	d := &delivery{link: l, claim: claim, doubt: claim.Doubt}
+	if err := json.Unmarshal([]byte(claim.Payload), &d.parcel); err != nil {
+		return nil, err
+	}
+	if claim.Spent() {
+		return nil, d.giveUp(tx, fmt.Sprintf("%d attempts failed, the last with: %s", claim.Attempts-1, claim.Note))
+	}
+	var status bridges.Status
+	if status, d.connects = l.state(); d.connects == 0 || status.State == bridges.Broken {
+		return nil, claim.Postpone(tx, "waiting for the "+l.platform+" bridge", untilConnected)
+	}
+	return func(ctx context.Context) error {
+		id, failed := d.send(ctx)
+		return l.DB.Insist(ctx, func(tx *database.Tx) error {
+			if failed == nil {
+				return claim.Complete(tx, id)
+			}
+			return d.fail(tx, bridges.Failure(failed))
+		})
+	}, nil
+}
+
+func (d *delivery) send(ctx context.Context) (id string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
+	if opener, ok := d.bridge.(bridges.Opener); ok && d.Account != "" {
+		if d.Chat, err = opener.DirectChat(ctx, d.Account); err != nil {
+			return "", err
+		}
+	}
+	if !d.doubt.IsZero() {
+		if err := sleep(ctx, settleTime); err != nil {
+			return "", &bridges.SendError{Outcome: bridges.Unavailable, Err: err}
+		}
+		if id, err := d.bridge.Find(ctx, d.Outgoing, d.doubt); id != "" || err != nil {
+			return id, err
+		}
+	}
+	// An earlier doubt stays while errors go on, in case that attempt shows up late.
+	id, err = d.bridge.Send(ctx, d.Outgoing)
+	switch {
+	case err == nil:
+	case bridges.Failure(err).Outcome == bridges.Refused:
+		d.doubt = time.Time{}
+	case bridges.Failure(err).Outcome == bridges.MaybeSent && d.doubt.IsZero():
+		d.doubt = d.claim.Claimed
+	}
+	return id, err
+}
+
+func (d *delivery) fail(tx *database.Tx, failure *bridges.SendError) error {
+	cause := d.Secrets.Mask(failure.Error())
+	d.claim.Doubt = d.doubt
+	switch {
+	case failure.Outcome == bridges.Refused:
+		return d.giveUp(tx, cause)
+	case failure.Outcome == bridges.MaybeSent && !errors.Is(failure, context.Canceled):
+		d.Log.Warn("a send may have failed", "chat", d.claim.Lane, "attempt", d.claim.Attempts, "error", cause)
+		return d.claim.Retry(tx, cause, failure.RetryAfter)
+	}
+	pause := failure.RetryAfter
+	if _, connects := d.state(); connects != d.connects { // it came back during the attempt
+		pause = 0
+	} else if pause == 0 { // the longer the outage, the longer the pause
+		pause = lanes.Policy{Backoff: max(time.Second/4, tx.Now().Sub(d.claim.Created)/4), MaxBackoff: 20 * time.Second}.Pause(1)
+	}
+	return d.claim.Postpone(tx, cause, pause)
+}
+
+// giveUp sets the parcel aside, so that its lane moves on, and tells the owners.
+func (d *delivery) giveUp(tx *database.Tx, cause string) error {
+	verdict := "was not delivered"
+	if !d.doubt.IsZero() {
+		verdict = "may not have been delivered"
+	}
+	d.Log.Error("a reply "+verdict, "chat", d.claim.Lane, "error", cause)
+	if err := d.claim.SetAside(tx, verdict+": "+cause); err != nil {
+		return err
+	}
+	if d.Account != "" { // an alert about an alert would never end
+		return nil
+	}
+	return d.Alert(tx, daily(tx, d.claim.Lane, cause),
+		fmt.Sprintf("A reply in `%s` %s: %s. It has been set aside.", d.claim.Lane, verdict, cause))
+}

@@ -1,0 +1,69 @@
+package coordinator
+
+import (
+	"context"
+	"time"
+
+	"paws/agentcore"
+	"paws/bridges"
+	"paws/coordinator/chats"
+)
+
+// lookupTimeout bounds the wait for names and earlier messages, which a turn can do without.
+const lookupTimeout = 5 * time.Second
+
+// inputs turns a turn's requests into messages for the agent. Whatever must come
+// from the platform is fetched beforehand, outside any transaction.
+type inputs struct {
+	*turn
+	fetched map[string]request // by message id
+}
+
+func (in *inputs) needsFetch(r request) bool {
+	if _, done := in.fetched[r.Message.ID]; done {
+		return false
+	}
+	_, historian := in.bridge.(bridges.Historian)
+	_, namer := in.bridge.(bridges.Namer)
+	return (historian && r.Joining) || (namer && !r.Message.Direct)
+}
+
+func (in *inputs) fetch(ctx context.Context, r request) {
+	if !in.needsFetch(r) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	if historian, ok := in.bridge.(bridges.Historian); ok && r.Joining {
+		if earlier, err := historian.Earlier(ctx, r.Message, chats.MaxOverheard); err != nil {
+			in.Log.Warn("cannot read a thread", "chat", r.Message.Chat.Key(), "error", err)
+		} else {
+			r.Overheard = nil
+			for _, m := range earlier {
+				r.Overheard = append(r.Overheard, chats.LineOf(in.clean(m)))
+			}
+		}
+	}
+	in.name(ctx, &r.Message.Sender)
+	for i := range r.Overheard {
+		in.name(ctx, &r.Overheard[i].Sender)
+	}
+	if in.fetched == nil {
+		in.fetched = map[string]request{}
+	}
+	in.fetched[r.Message.ID] = r
+}
+
+// name fills in a sender's name. If the platform will not tell, the id has to do.
+func (in *inputs) name(ctx context.Context, sender *bridges.Sender) {
+	if namer, ok := in.bridge.(bridges.Namer); ok && sender.Name == "" && ctx.Err() == nil {
+		sender.Name, _ = namer.Name(ctx, sender.ID)
+	}
+}
+
+func (in *inputs) message(r request) agentcore.Message {
+	if fetched, ok := in.fetched[r.Message.ID]; ok {
+		r = fetched
+	}
+	return agentcore.Message{Ref: r.Message.ID, Text: in.Secrets.Mask(prompt(r, in.person))}
+}

@@ -1,0 +1,106 @@
+package coordinator
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"paws/bridges"
+	"paws/coordinator/chats"
+	"paws/internal/database"
+	"paws/lanes"
+)
+
+const (
+	maxSlowCommands = 4
+	maxSends        = 256 // at once, on one platform
+	lease           = time.Minute
+)
+
+var (
+	// A turn's own retries of the model are inside one attempt, so these are crashes and faults.
+	turnPolicy = lanes.Policy{Lease: lease, Attempts: 10, Backoff: 250 * time.Millisecond, MaxBackoff: 10 * time.Second}
+	// These attempts span more than an hour of errors from a platform that is otherwise up.
+	sendPolicy = lanes.Policy{Lease: lease, Attempts: 80, Backoff: 250 * time.Millisecond, MaxBackoff: time.Minute}
+)
+
+// link is one bridge with its queues. It is that bridge's bridges.Intake.
+type link struct {
+	*Coordinator
+	platform string
+	bridge   bridges.Bridge
+
+	intake, commands, outbox *lanes.Queue
+	sender                   *lanes.Worker
+
+	mu       sync.Mutex
+	status   bridges.Status
+	connects int // how often it has reported Connected
+}
+
+func newLink(c *Coordinator, platform string) *link {
+	return &link{
+		Coordinator: c, platform: platform, bridge: c.Bridges[platform],
+		intake:   lanes.NewQueue("intake:"+platform, turnPolicy),
+		commands: lanes.NewQueue("commands:"+platform, turnPolicy),
+		outbox:   lanes.NewQueue("outbox:"+platform, sendPolicy),
+		status:   bridges.Status{State: bridges.Connecting},
+	}
+}
+
+// attach has this process work the link's queues.
+func (l *link) attach() {
+	l.turns.Handle(l.intake, l.beginTurn)
+	l.slow.Handle(l.commands, l.beginCommand)
+	// Its own worker keeps a slow platform from holding up the others.
+	l.sender = lanes.NewWorker(l.DB, maxSends, l.Log)
+	l.sender.Handle(l.outbox, l.beginSend)
+}
+
+func (l *link) run(ctx context.Context) {
+	if err := l.bridge.Run(ctx, l); err != nil && ctx.Err() == nil {
+		l.Report(bridges.Status{State: bridges.Broken, Detail: err.Error()})
+	}
+}
+
+// Cursors implements bridges.Intake.
+func (l *link) Cursors(context.Context) ([]bridges.Cursor, error) {
+	return chats.Cursors(l.DB, l.platform)
+}
+
+// Report implements bridges.Intake.
+func (l *link) Report(status bridges.Status) {
+	status.Detail = l.Secrets.Mask(status.Detail)
+	l.mu.Lock()
+	changed := status != l.status
+	if l.status = status; status.State == bridges.Connected {
+		l.connects++
+	}
+	l.mu.Unlock()
+
+	var change func(*database.Tx) error
+	switch {
+	case status.State == bridges.Broken && changed:
+		l.Log.Error("bridge is broken", "platform", l.platform, "detail", status.Detail)
+		change = func(tx *database.Tx) error {
+			return l.Alert(tx, daily(tx, l.platform, status.Detail), fmt.Sprintf("The %s bridge is down: %s", l.platform, status.Detail))
+		}
+	case changed:
+		l.Log.Info("bridge is "+string(status.State), "platform", l.platform, "detail", status.Detail)
+	}
+	if status.State == bridges.Connected {
+		change = func(tx *database.Tx) error { return l.outbox.Hasten(tx, "") }
+	}
+	if change != nil {
+		if err := l.DB.Write(context.Background(), change); err != nil {
+			l.Log.Error("cannot record a bridge's state", "platform", l.platform, "error", err)
+		}
+	}
+}
+
+func (l *link) state() (status bridges.Status, connects int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.status, l.connects
+}

@@ -1,0 +1,87 @@
+package coordinator
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"paws/bridges"
+	"paws/coordinator/chats"
+	"paws/coordinator/commands"
+	"paws/coordinator/people"
+	"paws/internal/database"
+	"paws/lanes"
+)
+
+// Status is how the service stands.
+type Status struct {
+	Started time.Time      `json:"started"`
+	Bridges []BridgeStatus `json:"bridges"`
+}
+
+// BridgeStatus is one bridge that this process runs, with its queues.
+type BridgeStatus struct {
+	Platform string `json:"platform"`
+	bridges.Status
+	Intake lanes.Counts `json:"intake"`
+	Outbox lanes.Counts `json:"outbox"`
+}
+
+// Status returns the present status.
+func (c *Coordinator) Status(r database.Reader) (s Status, err error) {
+	s.Started = c.started
+	for _, l := range c.running {
+		b := BridgeStatus{Platform: l.platform}
+		b.Status, _ = l.state()
+		if b.Intake, err = l.intake.Count(r); err != nil {
+			return s, err
+		}
+		if b.Outbox, err = l.outbox.Count(r); err != nil {
+			return s, err
+		}
+		s.Bridges = append(s.Bridges, b)
+	}
+	return s, nil
+}
+
+func (b BridgeStatus) String() string {
+	text := fmt.Sprintf("%s: %s; %d running, %d waiting, %d to send", b.Platform, b.State,
+		b.Intake.Running, b.Intake.Queued, b.Outbox.Running+b.Outbox.Queued)
+	if n := b.Intake.SetAside + b.Outbox.SetAside; n > 0 {
+		text += fmt.Sprintf(", %d set aside", n)
+	}
+	if b.Detail != "" {
+		text += ". " + b.Detail
+	}
+	return text
+}
+
+// status is /status. What concerns other chats is for owners alone.
+func (c *Coordinator) status(tx *database.Tx, r commands.Request) (commands.Reply, error) {
+	chat := r.Message.Chat
+	settings, err := chats.ReadSettings(tx, chat.Room())
+	if err != nil {
+		return commands.Reply{}, err
+	}
+	head, busy, err := c.links[chat.Platform].intake.Head(tx, chat.Key())
+	if err != nil {
+		return commands.Reply{}, err
+	}
+	here := "idle"
+	if busy {
+		here = "working on a message from " + tx.Now().Sub(head.Created).Round(time.Second).String() + " ago"
+	}
+	s, err := c.Status(tx)
+	if err != nil {
+		return commands.Reply{}, err
+	}
+	lines := []string{"This chat: " + here, "Model: " + describe(c.profile(settings))}
+	for _, b := range s.Bridges {
+		if r.Person.Role == people.Owner {
+			lines = append(lines, b.String())
+		} else if b.Platform == chat.Platform {
+			lines = append(lines, fmt.Sprintf("%s: %s", b.Platform, b.State))
+		}
+	}
+	return commands.Say("paws has been up for %s.\n\n- %s", tx.Now().Sub(s.Started).Round(time.Second), strings.Join(lines, "\n- "))
+}

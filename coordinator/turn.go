@@ -1,0 +1,248 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"paws/agentcore"
+	"paws/coordinator/chats"
+	"paws/coordinator/people"
+	"paws/internal/database"
+	"paws/lanes"
+)
+
+// maxJoin bounds the text that joins a turn at one step. The rest waits for a later one.
+const maxJoin = MaxMessage
+
+// turn is one attempt to answer the head of a lane.
+type turn struct {
+	*link
+	claim *lanes.Claim
+	request
+	person people.Person
+	agent  *agentcore.Agent
+	env    agentcore.Env
+	calls  meter
+	inputs inputs
+
+	// These follow the commits.
+	state    agentcore.State
+	opened   bool     // state is set
+	released bool     // the claim is settled or given back
+	joiner   *request // the next message to join, if it must be fetched first
+}
+
+// beginTurn is the intake's handler. If the turn needs nothing fetched, its first
+// events and its reservation share the commit that claims it.
+func (l *link) beginTurn(tx *database.Tx, claim *lanes.Claim) (_ lanes.Job, err error) {
+	t := &turn{link: l, claim: claim}
+	if t.request, err = decodeRequest(claim.Item); err != nil {
+		return nil, err
+	}
+	if t.person, err = l.People.Identify(tx, t.Message); err != nil {
+		return nil, err
+	}
+	t.calls, t.inputs = meter{turn: t}, inputs{turn: t}
+	if !claim.Doubt.IsZero() {
+		if err := l.Ledger.Abandon(tx, t.id()); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case claim.Spent():
+		return nil, t.giveUp(tx, fmt.Sprintf(
+			"I could not finish your message in %d attempts, so I have set it aside. Try asking differently; the log has the cause.", claim.Attempts-1))
+	case t.person.Role == people.Stranger:
+		return nil, claim.Complete(tx, "ignored: the sender is no longer allowed")
+	}
+	t.agent = l.Agent(t.person.Role)
+	t.env = agentcore.Env{
+		Conversation: t.Conversation, Workspace: Workspace(l.Workspaces, t.Message.Chat.Room()),
+		Person: t.person.ID, Chat: t.Message.Chat.Room(), Owner: t.person.Role == people.Owner, Private: t.Message.Direct,
+	}
+	state, kept, err := l.events.Kept(tx, t.Conversation)
+	if err != nil || !kept || t.inputs.needsFetch(t.request) {
+		return t.run, err
+	}
+	return t.run, t.commit(tx, t.open(context.Background(), state))
+}
+
+// id names the turn in the ledger.
+func (t *turn) id() string { return t.platform + ":" + t.claim.Key }
+
+// begun reports whether an earlier attempt at this turn has left its message in the log.
+func (t *turn) begun(s agentcore.State) bool {
+	return s.Status != agentcore.StatusIdle && s.Turn.Refs[0] == t.Message.ID
+}
+
+// open starts the turn, or takes it up where an earlier attempt left it.
+func (t *turn) open(ctx context.Context, s agentcore.State) *agentcore.Draft {
+	d := &agentcore.Draft{State: s}
+	if !t.begun(s) {
+		d.End(agentcore.Failed, "Set aside.") // a turn that was given up on, if there is one
+		d.Add(t.inputs.message(t.request))
+	}
+	if t.claim.Interrupted {
+		d.End(agentcore.Stopped, "")
+	}
+	t.agent.Resume(ctx, d, t.env)
+	return d
+}
+
+func (t *turn) run(ctx context.Context) error {
+	for !t.released {
+		d, failed := t.next(ctx)
+		if d == nil {
+			return failed
+		}
+		switch cause := context.Cause(ctx); {
+		case errors.Is(cause, lanes.ErrFenced):
+			return cause
+		case errors.Is(cause, lanes.ErrInterrupted):
+			d.Posts = nil // the user has been told that it stopped
+			d.End(agentcore.Stopped, "")
+		case cause != nil:
+			d.Pause()
+		case failed != nil:
+			d.End(agentcore.Failed, t.calls.explain(failed))
+		}
+		if err := t.DB.Insist(ctx, func(tx *database.Tx) error { return t.commit(tx, d) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// next does the turn's next slow thing. It returns no draft if the attempt cannot go on.
+func (t *turn) next(ctx context.Context) (*agentcore.Draft, error) {
+	d := &agentcore.Draft{State: t.state}
+	switch {
+	case !t.opened:
+		state, kept, err := t.events.Kept(t.DB, t.Conversation)
+		if err == nil && !kept {
+			state, err = chats.Load(t.DB, t.Conversation)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if !t.begun(state) && !t.claim.Interrupted {
+			t.inputs.fetch(ctx, t.request)
+		}
+		if errors.Is(context.Cause(ctx), lanes.ErrShutdown) { // what was to be fetched would be missing for good
+			return nil, t.DB.Insist(ctx, t.postpone)
+		}
+		return t.open(ctx, state), nil
+	case t.joiner != nil:
+		t.inputs.fetch(ctx, *t.joiner)
+		return d, nil
+	}
+	return d, t.agent.Step(ctx, d, t.env, &t.calls)
+}
+
+// commit writes a step: its events, its usage and its posts, and then either the turn's
+// end or the reservation for the next model call. It changes t only once tx commits.
+func (t *turn) commit(tx *database.Tx, step *agentcore.Draft) (err error) {
+	d := &agentcore.Draft{State: step.State, Events: slices.Clip(step.Events), Posts: slices.Clip(step.Posts)}
+	var joiner *request
+	if d.NeedsModel() {
+		if joiner, err = t.join(tx, d); err != nil {
+			return err
+		}
+	}
+	if err := t.calls.settle(tx); err != nil {
+		return err
+	}
+	if d.NeedsModel() && joiner == nil {
+		if err := t.calls.reserveAhead(tx, t.agent.InputTokens(&d.State)); err != nil {
+			return err
+		}
+	}
+	if err := t.events.Append(tx, t.Conversation, d); err != nil {
+		return err
+	}
+	tx.OnCommit(func() {
+		t.state, t.opened, t.joiner, t.released = d.State, true, joiner, d.Status != agentcore.StatusRunning
+	})
+	if d.Status == agentcore.StatusIdle {
+		return t.finish(tx, d)
+	}
+	if err := t.say(tx, d.Posts); err != nil {
+		return err
+	}
+	if d.Status == agentcore.StatusPaused {
+		return t.postpone(tx)
+	}
+	return t.claim.Renew(tx)
+}
+
+func (t *turn) postpone(tx *database.Tx) error {
+	return t.claim.Postpone(tx, "paused by a shutdown", 0)
+}
+
+// join adds the principal's further messages to the draft. If it stops at one that
+// must be fetched first, it returns that one.
+func (t *turn) join(tx *database.Tx, d *agentcore.Draft) (unfetched *request, err error) {
+	size := 0
+	err = t.claim.Join(tx, joinedNote+t.claim.Key, func(item lanes.Item) (bool, error) {
+		r, err := decodeRequest(item)
+		if size += len(r.Message.Text); err != nil || r.Conversation != t.Conversation || size > maxJoin {
+			return false, nil //nolint:nilerr // an unreadable item fails in its own turn, not in this one
+		}
+		if t.inputs.needsFetch(r) {
+			unfetched = &r
+			return false, nil
+		}
+		d.Add(t.inputs.message(r))
+		return true, nil
+	})
+	return unfetched, err
+}
+
+const joinedNote = "joined the turn of "
+
+func (t *turn) say(tx *database.Tx, posts []agentcore.Post) error {
+	for _, p := range posts {
+		update := replyTo(t.Message, p.Text)
+		update.Settles = nil
+		if err := t.post(tx, update); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finish posts the turn's last word and settles its claim.
+func (t *turn) finish(tx *database.Tx, d *agentcore.Draft) error {
+	last, posts, ended := replyTo(t.Message, ""), d.Posts, d.Turn.Ended
+	last.Settles = d.Turn.Refs
+	switch {
+	case ended.Ending == agentcore.Failed:
+		last.Text, last.Failed = ended.Reason, true
+	case len(posts) > 0:
+		last.Text, posts = posts[len(posts)-1].Text, posts[:len(posts)-1]
+	case ended.Ending == agentcore.Answered && len(d.Turn.Said) == 0 && (t.Message.Direct || t.Message.Addressed):
+		last.Text = "(I have nothing to add.)"
+	}
+	if err := t.say(tx, posts); err != nil {
+		return err
+	}
+	if err := t.post(tx, last); err != nil {
+		return err
+	}
+	if last.Failed {
+		return t.claim.SetAside(tx, ended.Reason)
+	}
+	return t.claim.Complete(tx, string(ended.Ending))
+}
+
+// giveUp sets the turn aside without reading its log, which may be what keeps failing.
+func (t *turn) giveUp(tx *database.Tx, reason string) error {
+	notice := replyTo(t.Message, reason)
+	notice.Failed = true
+	if err := t.post(tx, notice); err != nil {
+		return err
+	}
+	return t.claim.SetAside(tx, reason)
+}
