@@ -122,11 +122,20 @@ func TestRandomMarksLoseNoWord(t *testing.T) {
 	}
 }
 
-func FuzzRender(f *testing.F) {
-	w := writer{Rand: rand.New(rand.NewPCG(1, 3))}
-	for range 5 {
-		f.Add(w.document(), uint8(40))
+func TestDamagedDocuments(t *testing.T) {
+	for seed := range uint64(300) {
+		w := writer{Rand: rand.New(rand.NewPCG(seed, 3))}
+		markdown := []byte(w.document())
+		for range 1 + w.IntN(20) {
+			markdown[w.IntN(len(markdown))] = byte(w.IntN(256))
+		}
+		checkChunks(t, string(markdown), 5+w.IntN(100))
 	}
+}
+
+func FuzzRender(f *testing.F) {
+	f.Add("# a\n> - [x] **b** `c`\n\n```go\nd\n```", uint8(20))
+	f.Add("a|b\n-|-\n&lt;|é", uint8(40))
 	f.Add("@**here** [@every*one*](https://x.io/><!here>) `<@&1>`", uint8(9))
 	f.Fuzz(func(t *testing.T, markdown string, limit uint8) { checkChunks(t, markdown, 5+int(limit)) })
 }

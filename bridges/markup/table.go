@@ -55,9 +55,10 @@ func grid(rows [][]line, widths []int, alignments []gfm.Alignment) []string {
 	for _, row := range rows {
 		for i, cell := range row {
 			spare, left := widths[i]-uniseg.StringWidth(cell.text), 0
-			if alignments[i] == gfm.AlignRight {
+			switch alignments[i] {
+			case gfm.AlignRight:
 				left = spare
-			} else if alignments[i] == gfm.AlignCenter {
+			case gfm.AlignCenter:
 				left = spare / 2
 			}
 			cells[i] = strings.Repeat(" ", left) + cell.text + strings.Repeat(" ", spare-left)
