@@ -1,0 +1,121 @@
+// Package firstrun finds a model for a user who has no config file.
+//
+// It says which model it took and why, never takes echo unless asked to, sends a key
+// only to the address that goes with it, and writes a file only after a yes.
+package firstrun
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"paws/internal/config"
+)
+
+const (
+	provider = "openai-compatible"
+	// modelVariable overrides the model that would be chosen.
+	modelVariable = "PAWS_MODEL"
+)
+
+// vendor is a service, its usual variable for the key, and an inexpensive model that calls tools.
+type vendor struct{ name, variable, baseURL, model string }
+
+// vendors are in order of preference.
+func vendors() []vendor {
+	return []vendor{
+		{"OpenAI", "OPENAI_API_KEY", "https://api.openai.com/v1", "gpt-5-mini"},
+		{"Anthropic", "ANTHROPIC_API_KEY", "https://api.anthropic.com/v1", "claude-haiku-4-5"},
+		{"Gemini", "GEMINI_API_KEY", "https://generativelanguage.googleapis.com/v1beta/openai", "gemini-flash-latest"},
+		{"OpenRouter", "OPENROUTER_API_KEY", "https://openrouter.ai/api/v1", "openai/gpt-5-mini"},
+		{"DeepSeek", "DEEPSEEK_API_KEY", "https://api.deepseek.com/v1", "deepseek-v4-flash"},
+		{"xAI", "XAI_API_KEY", "https://api.x.ai/v1", "grok-4-fast-reasoning"},
+		{"Groq", "GROQ_API_KEY", "https://api.groq.com/openai/v1", "openai/gpt-oss-120b"},
+		{"Mistral", "MISTRAL_API_KEY", "https://api.mistral.ai/v1", "mistral-small-latest"},
+	}
+}
+
+func (v vendor) profile(key, model string) config.Profile {
+	return config.Profile{Provider: provider, BaseURL: v.baseURL, Model: cmp.Or(model, v.model), APIKey: config.Secret(key)}
+}
+
+// Profile takes a model from the environment or a local Ollama, and says so on out.
+// Failing that it asks, if interactive, and offers to save the answer where
+// config.Path("") points. It reads no further into in than its last answer.
+func Profile(ctx context.Context, getenv func(string) string, in io.Reader, out io.Writer, interactive bool) (config.Profile, error) {
+	d := dialogue{in: in, out: out, interactive: interactive, env: func(name string) string { return strings.TrimSpace(getenv(name)) }}
+	profile, source, err := d.detect(ctx)
+	if err != nil {
+		return config.Profile{}, err
+	}
+	if source != "" {
+		d.say("Using %s %s. Set %s to use another model.", profile.Model, source, modelVariable)
+		return profile, nil
+	}
+	if !interactive {
+		var names []string
+		for _, v := range vendors() {
+			names = append(names, v.variable)
+		}
+		return config.Profile{}, fmt.Errorf(`no model is set up: set one of %s; or set OPENAI_BASE_URL, start Ollama, or run "paws" in a terminal to choose`,
+			strings.Join(names, ", "))
+	}
+	if profile, err = d.ask(ctx); err != nil {
+		return config.Profile{}, err
+	}
+	return profile, d.offerToSave(ctx, profile)
+}
+
+// detect returns an empty source if it finds no model.
+func (d dialogue) detect(ctx context.Context) (profile config.Profile, source string, err error) {
+	if address := d.env("OPENAI_BASE_URL"); address != "" {
+		profile, err = d.fromBaseURL(ctx, address)
+		return profile, "at " + profile.BaseURL + ", from OPENAI_BASE_URL", err
+	}
+	for _, v := range vendors() {
+		if key := d.env(v.variable); key != "" {
+			return v.profile(key, d.env(modelVariable)), "from " + v.name + ", with the key in " + v.variable, nil
+		}
+	}
+	address, err := ollamaAddress(d.env("OLLAMA_HOST"))
+	if err != nil {
+		return profile, "", fmt.Errorf("OLLAMA_HOST: %w", err)
+	}
+	model, err := ollamaModel(ctx, address)
+	switch {
+	case errors.Is(err, errNoToolModel) && d.env(modelVariable) == "":
+		d.say(`Ollama runs at %s, but has no local model that can use tools; "ollama pull qwen3" gets one.`, address)
+		return profile, "", nil
+	case err != nil && !errors.Is(err, errNoToolModel):
+		return profile, "", ctx.Err()
+	}
+	return config.Profile{Provider: provider, BaseURL: address + "/v1", Model: cmp.Or(d.env(modelVariable), model)}, "from Ollama at " + address, nil
+}
+
+// fromBaseURL asks the server for its models, which need not be OpenAI's.
+func (d dialogue) fromBaseURL(ctx context.Context, address string) (config.Profile, error) {
+	if err := config.CheckURL(address); err != nil {
+		return config.Profile{}, fmt.Errorf("OPENAI_BASE_URL: %w", err)
+	}
+	profile := config.Profile{Provider: provider, BaseURL: strings.TrimRight(address, "/"),
+		APIKey: config.Secret(d.env("OPENAI_API_KEY")), Model: cmp.Or(d.env(modelVariable), d.env("OPENAI_MODEL"))}
+	if profile.Model != "" {
+		return profile, nil
+	}
+	models, err := listModels(ctx, profile)
+	switch usual := vendors()[0].model; {
+	case err != nil:
+		err = fmt.Errorf("OPENAI_BASE_URL: %w; check it and OPENAI_API_KEY, or name the model in %s", err, modelVariable)
+	case slices.Contains(models, usual):
+		profile.Model = usual
+	case len(models) == 1 || d.interactive:
+		profile.Model, err = d.pickModel(ctx, models)
+	default:
+		err = fmt.Errorf("OPENAI_BASE_URL offers %d models, such as %s; name one in %s", len(models), models[0], modelVariable)
+	}
+	return profile, err
+}
