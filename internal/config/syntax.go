@@ -119,7 +119,7 @@ func keyAt(lines []string, line int) string {
 	var keys []string
 	deepest := maxFileSize
 	for _, text := range slices.Backward(lines[:min(line, len(lines))]) {
-		text = strings.ReplaceAll(text, "\t", "        ")
+		text = strings.ReplaceAll(text, "\t", "    ")
 		content := strings.TrimLeft(text, " ")
 		name, _, found := strings.Cut(content, ":")
 		if indent := len(text) - len(content); found && indent < deepest && looksLikeKey(name) && name[0] != '-' {

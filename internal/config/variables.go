@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"sort"
@@ -113,6 +114,8 @@ func readDotenv(path string) (map[string]string, error) {
 	text = strings.ReplaceAll(text, "$", hiddenDollar)
 	values, err := godotenv.Unmarshal(text + "\n")
 	if err == nil {
+		// In a template's "NAME= # your key", it takes the comment for the value.
+		maps.DeleteFunc(values, func(_, value string) bool { return strings.HasPrefix(value, "# ") })
 		return values, nil
 	}
 	// Its error quotes the file, so find the line instead.
