@@ -175,7 +175,7 @@ func TestSendCountsOnlyOncePrinted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newStage(t)
 		out := bridges.Outgoing{Chat: mainChat(), Key: "K", Text: "reminder"}
-		fails := func(want bridges.Outcome) *bridges.SendError {
+		fails := func(want bridges.Outcome) time.Duration {
 			t.Helper()
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
@@ -183,9 +183,9 @@ func TestSendCountsOnlyOncePrinted(t *testing.T) {
 			if err == nil || bridges.Failure(err).Outcome != want {
 				t.Fatalf("got %v, want outcome %d", err, want)
 			}
-			return bridges.Failure(err)
+			return bridges.Failure(err).RetryAfter
 		}
-		if pause := fails(bridges.Unavailable).RetryAfter; pause < time.Hour {
+		if pause := fails(bridges.Unavailable); pause < time.Hour {
 			t.Errorf("with no session, the pause is %v", pause)
 		}
 

@@ -137,6 +137,7 @@ func TestErrorsAreLocatedAndKeepSecrets(t *testing.T) {
 		"owners:\n- slack:U1\n- U2":                        "3: owners[1]: expected platform:id",
 		"owners: slak:U1":                                  "1: owners[0]: unknown platform; did you mean slack?",
 		"timezone: Berlin":                                 "1: timezone: unknown time zone",
+		"```yaml\nlog:\n```":                               "1: remove the ``` lines",
 		"concurrency: 0":                                   "1: concurrency: must be between",
 		"data_dir: ~":                                      "1: data_dir: ~ must be followed",
 		"data_dir: ${PAWS_TEST_UNSET}/x":                   "1: data_dir: ${PAWS_TEST_UNSET} has no value",

@@ -99,6 +99,8 @@ func explain(problem, line string) string {
 	switch {
 	case strings.Contains(indent, "\t"):
 		return "the line is indented with a tab; YAML needs spaces"
+	case strings.HasPrefix(line[len(indent):], "```"):
+		return "remove the ``` lines, which belong to the page that the config was copied from"
 	case strings.ContainsAny(line, curlyQuotes):
 		return `the line has curly quotes; use straight ones (")`
 	case strings.Contains(problem, "control characters"):
