@@ -1,0 +1,192 @@
+package catchup
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+)
+
+// maxUrgent bounds the reads for waiting messages. One more read runs in the background.
+const maxUrgent = 8
+
+// round is the catching up that one connection needs.
+type round struct {
+	ctx     context.Context
+	cancel  context.CancelFunc
+	started bool
+	gaps    map[Stream]*gap
+	queue   []*gap // in the order of reading; may still hold filled gaps
+	// known holds the rooms that were given a gap. It is nil once the rooms are listed:
+	// one that is not on the list is newer than the connection, and has no gap.
+	known      map[Stream]bool
+	urgent     int
+	background bool
+}
+
+// gap is a stream's unread history.
+type gap struct {
+	stream   Stream
+	reading  bool
+	waived   bool // live messages no longer wait for it
+	failures int
+	retryAt  time.Time
+}
+
+func newRound(ctx context.Context, streams []Stream) *round {
+	n := &round{gaps: map[Stream]*gap{}, known: map[Stream]bool{}}
+	n.ctx, n.cancel = context.WithCancel(ctx)
+	for _, s := range streams {
+		n.discover(s)
+	}
+	return n
+}
+
+func (n *round) complete() bool { return n.known == nil && len(n.gaps) == 0 }
+
+func (n *round) discover(s Stream) {
+	if n.known != nil && !n.known[s] {
+		n.known[s] = true
+		n.open(s)
+	}
+}
+
+func (n *round) open(s Stream) {
+	if n.gaps[s] == nil {
+		n.gaps[s] = &gap{stream: s}
+		n.queue = append(n.queue, n.gaps[s])
+	}
+}
+
+// list finds the rooms that have no cursor, such as a direct chat begun during the downtime.
+func (r *Reader) list(n *round) {
+	rooms, err := r.source.Rooms(n.ctx)
+	for failures := 0; err != nil; failures++ {
+		if n.ctx.Err() == nil {
+			r.log.Warn("cannot list chats to catch up on; trying again", "error", err)
+		}
+		if !Sleep(n.ctx, Backoff(failures)) {
+			return
+		}
+		rooms, err = r.source.Rooms(n.ctx)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, room := range rooms {
+		n.discover(Stream{Room: room})
+	}
+	n.known = nil
+	r.advance(nil)
+}
+
+// schedule starts the reads that are due, those with waiting messages first, and sets
+// the timer for the next retry or the end of a message's patience.
+func (r *Reader) schedule() {
+	n, now := r.round, time.Now()
+	var next time.Time
+	wake := func(at time.Time) {
+		if next.IsZero() || at.Before(next) {
+			next = at
+		}
+	}
+	due := func(g *gap) bool {
+		if !n.started || g == nil || g.reading || n.gaps[g.stream] != g {
+			return false
+		}
+		if g.retryAt.After(now) {
+			wake(g.retryAt)
+			return false
+		}
+		return true
+	}
+	for _, e := range r.held {
+		wake(e.arrived.Add(Patience))
+		if g := r.gapBefore(e.Stream); n.urgent < maxUrgent && due(g) {
+			n.urgent++
+			r.start(g, true)
+		}
+	}
+	for len(n.queue) > 0 && n.gaps[n.queue[0].stream] != n.queue[0] {
+		n.queue = n.queue[1:]
+	}
+	if !n.background {
+		if i := slices.IndexFunc(n.queue, due); i >= 0 {
+			n.background = true
+			r.start(n.queue[i], false)
+		}
+	}
+	r.wakeAt(next)
+}
+
+// wakeAt sets the timer, or stops it if the time is zero.
+func (r *Reader) wakeAt(at time.Time) {
+	if r.timer != nil {
+		r.timer.Stop()
+		r.timer = nil
+	}
+	if !at.IsZero() {
+		r.timer = time.AfterFunc(time.Until(at), func() {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.advance(nil)
+		})
+	}
+}
+
+func (r *Reader) start(g *gap, urgent bool) {
+	n, after := r.round, r.cursors.position(g.stream)
+	g.reading = true
+	r.workers.Go(func() {
+		items, more, err := r.source.Read(n.ctx, g.stream, after, urgent)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if n.ctx.Err() != nil {
+			return // the next round reads it again
+		}
+		g.reading = false
+		if urgent {
+			n.urgent--
+		} else {
+			n.background = false
+		}
+		if err != nil {
+			r.failed(g, err)
+			r.advance(nil)
+			return
+		}
+		r.advance(r.fill(g, items, more))
+	})
+}
+
+func (r *Reader) failed(g *gap, err error) {
+	if errors.Is(err, ErrGone) {
+		r.cursors.drop(g.stream)
+		delete(r.round.gaps, g.stream)
+		return
+	}
+	r.log.Warn("cannot catch up on a chat; trying again", "chat", g.stream.key(), "error", err)
+	g.waived = g.waived || errors.Is(err, ErrForbidden)
+	g.retryAt = time.Now().Add(Backoff(g.failures))
+	g.failures++
+}
+
+// fill moves the gap's cursor over what was read, and returns what is to be admitted.
+func (r *Reader) fill(g *gap, items []Item, more bool) []entry {
+	var history []entry
+	var last Position
+	for _, item := range items {
+		last = max(last, item.Position)
+		// A room's history may show a thread's reply, which comes in order with its thread.
+		elsewhere := item.Stream != g.stream && r.cursors.covers(item.Stream)
+		if !elsewhere && !r.cursors.mayBeForgotten(g.stream, item.Position) {
+			history = append(history, entry{Item: item})
+		}
+	}
+	r.cursors.move(g.stream, last)
+	g.failures = 0
+	if !more {
+		r.cursors.filled(g.stream)
+		delete(r.round.gaps, g.stream)
+	}
+	return history
+}
