@@ -1,0 +1,185 @@
+package slack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gorilla/websocket"
+	"github.com/slack-go/slack/socketmode"
+	"golang.org/x/sync/errgroup"
+
+	"paws/bridges"
+	"paws/bridges/catchup"
+)
+
+const (
+	// maxBatch bounds the events that gather during one commit.
+	maxBatch = 1024
+	// maxAcks covers a full batch and all that catching up can hold.
+	maxAcks  = 4096
+	maxFrame = 4 << 20
+	// maxRedial bounds the pause between attempts to connect.
+	maxRedial = 30 * time.Second
+)
+
+// link is one Run: the socket, and the state of the goroutine that reads its events.
+type link struct {
+	*Bridge
+	intake bridges.Intake
+	socket *socketmode.Client
+	reader *catchup.Reader
+	acks   chan string
+	redial chan struct{}
+
+	batch        []catchup.Item
+	status       bridges.Status
+	scopeWarning string
+}
+
+// Run receives messages until ctx ends. It returns an error if Slack rejects a token,
+// or if the stored cursors cannot be read.
+func (b *Bridge) Run(ctx context.Context, intake bridges.Intake) error {
+	l := &link{Bridge: b, intake: intake, acks: make(chan string, maxAcks), redial: make(chan struct{}, 1)}
+	err := l.run(ctx)
+	b.http.client.CloseIdleConnections()
+	if ctx.Err() != nil {
+		return nil
+	}
+	l.report(bridges.Broken, err.Error())
+	return err
+}
+
+func (l *link) run(ctx context.Context) error {
+	switch bot, app := l.options.BotToken, l.options.AppToken; {
+	case bot == "" || strings.HasPrefix(bot, "xapp-"):
+		return errors.New("slack needs a bot token: " + botTokenRemedy)
+	case app == "" || strings.HasPrefix(app, "xox"):
+		return errors.New("slack needs an app-level token: " + appTokenRemedy)
+	}
+	l.report(bridges.Connecting, "")
+	l.socket = socketmode.New(l.api, socketmode.OptionPingInterval(l.pingTimeout), socketmode.OptionReadLimit(maxFrame),
+		socketmode.OptionDialer(&websocket.Dialer{Proxy: http.ProxyFromEnvironment, HandshakeTimeout: 2 * dialTimeout}))
+	l.socket.Events = make(chan socketmode.Event, maxBatch)
+
+	// The socket, the bot's identity and the cursors are fetched side by side.
+	group, ctx := errgroup.WithContext(ctx)
+	identified := make(chan struct{})
+	group.Go(func() error { return l.dial(ctx) })
+	group.Go(func() error {
+		if err := l.identify(ctx); err != nil {
+			return err
+		}
+		close(identified)
+		return l.acknowledge(ctx)
+	})
+	group.Go(func() (err error) {
+		if l.reader, err = catchup.Open(ctx, l.intake, archive{l.Bridge}, l.options.Log); err != nil {
+			return fmt.Errorf("read how far Slack was read: %w", err)
+		}
+		defer l.reader.Close()
+		select {
+		case <-identified:
+			return l.receive(ctx)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	})
+	return group.Wait()
+}
+
+// dial keeps a socket open. slack-go reconnects by itself, and closes a socket on which
+// Slack has stopped pinging, but its pauses grow to minutes unless it is started afresh.
+func (l *link) dial(ctx context.Context) error {
+	for ctx.Err() == nil {
+		attempt, cancel := context.WithCancel(ctx)
+		ended := make(chan error, 1)
+		go func() { ended <- l.socket.RunContext(attempt) }()
+		select {
+		case <-l.redial:
+			cancel()
+			<-ended
+		case err := <-ended:
+			cancel()
+			if fatal := appTokenError(err); fatal != nil {
+				return fatal
+			}
+			catchup.Sleep(ctx, maxRedial)
+		}
+	}
+	return ctx.Err()
+}
+
+// appTokenError returns nil unless a failure to connect is the app token's fault.
+func appTokenError(err error) error {
+	if !isBadToken(err) && errorCode(err) != "missing_scope" {
+		return nil
+	}
+	return fmt.Errorf("slack rejects the app-level token (%w): %s", err, appTokenRemedy)
+}
+
+// identify learns the bot's user id, without which no event can be understood.
+func (l *link) identify(ctx context.Context) error {
+	for failures := 0; ; failures++ {
+		who, err := l.api.AuthTestContext(ctx)
+		switch {
+		case isBadToken(err):
+			return botTokenError(err)
+		case err == nil && who.UserID != "" && who.BotID == "":
+			return errors.New("the Slack token belongs to a person, not to a bot: " + botTokenRemedy)
+		case err == nil && who.UserID != "":
+			l.self.Store(&who.UserID)
+			l.scopeWarning = checkScopes(who.Header.Get("X-OAuth-Scopes"))
+			return nil
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err == nil:
+			err = errors.New("the response names no user")
+		}
+		l.unreachable(err)
+		catchup.Sleep(ctx, max(rateLimit(err), min(catchup.Backoff(failures), maxRedial)))
+	}
+}
+
+// checkScopes returns a warning if the granted scopes are stated and some are lacking.
+func checkScopes(granted string) string {
+	have := strings.Fields(strings.ReplaceAll(granted, ",", " "))
+	missing := slices.DeleteFunc([]string{
+		"chat:write", "users:read", "im:write", "im:history", "im:read", "mpim:history", "mpim:read",
+		"channels:history", "channels:read", "groups:history", "groups:read",
+	}, func(scope string) bool { return slices.Contains(have, scope) })
+	if len(have) == 0 || len(missing) == 0 {
+		return ""
+	}
+	return "The Slack app lacks " + strings.Join(missing, ", ") + ": add what is lacking under OAuth & Permissions and reinstall the app."
+}
+
+// acknowledge passes acknowledgements on, and ends the link if the bot token is revoked.
+// It has a goroutine of its own because slack-go blocks them while it has no socket.
+func (l *link) acknowledge(ctx context.Context) error {
+	for {
+		select {
+		case envelope := <-l.acks:
+			_ = l.socket.AckCtx(ctx, envelope, nil) // an event that goes unacknowledged comes again
+		case err := <-l.revoked:
+			return err
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (l *link) unreachable(err error) {
+	l.report(bridges.Connecting, fmt.Sprintf("Cannot reach Slack (%v). Trying again; if this lasts, check the network and HTTPS_PROXY.", err))
+}
+
+func (l *link) report(state bridges.State, detail string) {
+	if status := (bridges.Status{State: state, Detail: detail}); status != l.status {
+		l.status = status
+		l.intake.Report(status)
+	}
+}

@@ -1,0 +1,50 @@
+package slack
+
+import (
+	"io"
+	"net"
+	"net/http"
+	"time"
+)
+
+const (
+	dialTimeout    = 10 * time.Second
+	requestTimeout = 30 * time.Second
+	maxResponse    = 32 << 20
+)
+
+func newTransport() *http.Transport {
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		TLSHandshakeTimeout: dialTimeout,
+		ForceAttemptHTTP2:   true,
+		// Without pings, every post would time out on one dead HTTP/2 connection.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: 20 * time.Second, PingTimeout: dialTimeout},
+		// Over HTTP/1.1, 500 posts a second keep about a hundred connections busy.
+		MaxIdleConnsPerHost: 128,
+		IdleConnTimeout:     90 * time.Second,
+		// Most responses are smaller than a decompressor.
+		DisableCompression: true,
+	}
+}
+
+// httpClient bounds the responses of the Web API.
+type httpClient struct{ client *http.Client }
+
+func (c httpClient) Do(request *http.Request) (*http.Response, error) {
+	response, err := c.client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	response.Body = drainedBody{http.MaxBytesReader(nil, response.Body, maxResponse)}
+	return response, nil
+}
+
+// drainedBody reads what a JSON decoder leaves behind, so that the connection is kept.
+type drainedBody struct{ io.ReadCloser }
+
+func (b drainedBody) Close() error {
+	_, _ = io.CopyN(io.Discard, b.ReadCloser, 4096)
+	return b.ReadCloser.Close()
+}

@@ -1,0 +1,117 @@
+package slack
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	slackapi "github.com/slack-go/slack"
+	"github.com/slack-go/slack/socketmode"
+
+	"paws/bridges"
+)
+
+// receive handles the socket's events in order. Those that queued up during one
+// commit share the next.
+func (l *link) receive(ctx context.Context) error {
+	for {
+		select {
+		case event := <-l.socket.Events:
+			if err := l.handle(event); err != nil {
+				return err
+			}
+			if len(l.socket.Events) == 0 || len(l.batch) >= maxBatch {
+				l.flush()
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (l *link) flush() {
+	if len(l.batch) > 0 {
+		l.reader.Live(l.batch)
+		clear(l.batch)
+		l.batch = l.batch[:0]
+	}
+}
+
+func (l *link) handle(event socketmode.Event) error {
+	switch data := event.Data.(type) {
+	case *slackapi.ConnectingEvent:
+		l.flush()
+		l.reader.Disconnected()
+		if l.status.State == bridges.Connected {
+			l.report(bridges.Connecting, "The connection to Slack ended. Reconnecting.")
+		}
+	case *slackapi.ConnectionErrorEvent:
+		if fatal := appTokenError(data.ErrorObj); fatal != nil {
+			return fatal
+		}
+		l.unreachable(data.ErrorObj)
+		if data.Backoff > maxRedial && rateLimit(data.ErrorObj) == 0 {
+			select {
+			case l.redial <- struct{}{}:
+			default:
+			}
+		}
+	case *socketmode.ErrorBadMessage:
+		// One block that slack-go cannot decode is enough to end up here.
+		var request socketmode.Request
+		if lenient(json.Unmarshal(data.Message, &request)) == nil {
+			l.open(&request)
+		}
+	default:
+		if event.Request != nil {
+			l.open(event.Request)
+		}
+	}
+	return nil
+}
+
+// open handles one envelope.
+func (l *link) open(request *socketmode.Request) {
+	if request.Type == socketmode.RequestTypeHello {
+		l.hello(request.NumConnections)
+		return
+	}
+	envelope := request.EnvelopeID
+	var payload struct {
+		Event message `json:"event"`
+	}
+	m := &payload.Event
+	// A mention also arrives as a message, so app_mention is ignored with all other events.
+	if request.Type != socketmode.RequestTypeEventsAPI || lenient(json.Unmarshal(request.Payload, &payload)) != nil || m.Type != "message" || m.Channel == "" {
+		l.ack(envelope)
+		return
+	}
+	item := m.item(m.Channel, *l.self.Load())
+	if item.Message == nil && item.Follow == "" {
+		l.ack(envelope)
+		return
+	}
+	item.Late, item.Ack = request.RetryAttempt > 0, func() { l.ack(envelope) }
+	l.batch = append(l.batch, item)
+}
+
+func (l *link) hello(connections int) {
+	warning := l.scopeWarning
+	if connections > 1 {
+		warning += fmt.Sprintf(" %d connections share this Slack app, and each gets only some of its messages: stop the other programs, or give each its own app. Just after a restart, this may be the old connection.", connections)
+	}
+	l.report(bridges.Connected, strings.TrimSpace(warning))
+	l.reader.Connected()
+}
+
+// ack never blocks. If the queue is full the socket is gone, and Slack will send the event again.
+func (l *link) ack(envelope string) {
+	if envelope == "" {
+		return
+	}
+	select {
+	case l.acks <- envelope:
+	default:
+	}
+}

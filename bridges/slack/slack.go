@@ -1,0 +1,82 @@
+// Package slack connects paws to a Slack workspace through Socket Mode.
+//
+// An event is acknowledged only after its commit. What Slack said while no socket was
+// open is read from history, and admitted before the live messages of the same chat.
+// A post is attempted once and carries its key as message metadata, by which Find
+// settles an attempt whose outcome is unknown. A rate limit pauses one channel only.
+package slack
+
+import (
+	"cmp"
+	"log/slog"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	slackapi "github.com/slack-go/slack"
+
+	"paws/bridges"
+)
+
+// Platform is the name of this bridge in chats, accounts and the config.
+const Platform = "slack"
+
+// Options configures a Bridge.
+type Options struct {
+	BotToken string // xoxb-…
+	AppToken string // xapp-…, with the scope connections:write
+	// APIURL replaces https://slack.com/api/.
+	APIURL string
+	// Log may be nil.
+	Log *slog.Logger
+}
+
+// Bridge is the Slack bridge.
+type Bridge struct {
+	options Options
+	http    httpClient
+	api     *slackapi.Client
+	names   *names
+	posts   pauses // by channel
+	reads   pauses // by method
+	// self is the bot's user id, once Run has learnt it.
+	self atomic.Pointer[string]
+	// revoked tells Run that Slack has stopped accepting the bot token.
+	revoked chan error
+
+	// pingTimeout is how long Slack may go without pinging the socket.
+	pingTimeout time.Duration
+	// readLag is how long a new post may take to appear in history.
+	readLag time.Duration
+}
+
+var (
+	_ bridges.Bridge    = (*Bridge)(nil)
+	_ bridges.Historian = (*Bridge)(nil)
+	_ bridges.Namer     = (*Bridge)(nil)
+	_ bridges.Opener    = (*Bridge)(nil)
+)
+
+// New makes a bridge. It does no I/O; Run checks the tokens.
+func New(o Options) *Bridge {
+	o.BotToken, o.AppToken = strings.TrimSpace(o.BotToken), strings.TrimSpace(o.AppToken)
+	o.APIURL = strings.TrimRight(cmp.Or(o.APIURL, slackapi.APIURL), "/") + "/"
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler)).With("bridge", Platform)
+	client := httpClient{&http.Client{
+		Timeout: requestTimeout,
+		// Following a redirect would repeat a post and pass on the token.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Transport:     newTransport(),
+	}}
+	return &Bridge{
+		options: o,
+		http:    client,
+		api: slackapi.New(o.BotToken, slackapi.OptionAppLevelToken(o.AppToken),
+			slackapi.OptionAPIURL(o.APIURL), slackapi.OptionHTTPClient(client)),
+		names:       newNames(),
+		revoked:     make(chan error, 1),
+		pingTimeout: 30 * time.Second,
+		readLag:     time.Second,
+	}
+}

@@ -1,0 +1,220 @@
+// Package fakeslack is a strict Slack on loopback, for tests: Socket Mode and the Web
+// API methods that paws uses. It checks tokens, arguments and limits, pages its lists,
+// and sends unacknowledged events again on the next connection.
+//
+// A channel exists once something is said in it. Ids that start with D are direct chats.
+package fakeslack
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// The credentials that the server accepts, and the bot that they belong to.
+const (
+	BotToken = "xoxb-fake-bot-token"
+	AppToken = "xapp-fake-app-token"
+	BotUser  = "UPAWS"
+	botID    = "BPAWS"
+)
+
+// Mention is how a message's text mentions the bot.
+const Mention = "<@" + BotUser + ">"
+
+// patience bounds every wait. It is only reached by a test that fails.
+const patience = time.Minute
+
+// Message is a message in a channel.
+type Message struct {
+	// Channel defaults to the user's direct chat.
+	Channel string
+	Thread  string
+	User    string
+	// Text is as Slack carries it, with its escapes.
+	Text string
+	// Extra is a JSON object whose fields are added to the message.
+	Extra string
+	// TS is set by the server.
+	TS string
+
+	metadata json.RawMessage
+}
+
+// Server is the fake. Its methods may be called side by side.
+type Server struct {
+	t       testing.TB
+	http    *httptest.Server
+	sockets sync.WaitGroup
+
+	mu       sync.Mutex
+	changed  chan struct{} // closed and replaced on every change
+	channels map[string][]Message
+	lastTS   int64
+	pageSize int
+	scopes   string
+	calls    map[string]int
+	faults   map[string][]Fault
+	outages  map[string]Fault
+	tickets  map[string]bool
+	open     []*socket
+	opened   int
+	unacked  map[int]object
+	serial   int
+	closed   bool
+}
+
+type object = map[string]any
+
+// New starts a server that stops with the test.
+func New(t testing.TB) *Server {
+	s := &Server{
+		t: t, changed: make(chan struct{}), pageSize: 1000,
+		channels: map[string][]Message{}, calls: map[string]int{}, faults: map[string][]Fault{},
+		outages: map[string]Fault{}, tickets: map[string]bool{}, unacked: map[int]object{},
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("/api/{method}", s.serveAPI)
+	mux.HandleFunc("GET /socket", s.serveSocket)
+	s.http = httptest.NewServer(mux)
+	t.Cleanup(func() {
+		s.change(func() { s.closed = true })
+		s.Disconnect()
+		s.http.Close()
+		s.sockets.Wait()
+	})
+	return s
+}
+
+// URL is the base of the Web API.
+func (s *Server) URL() string { return s.http.URL + "/api/" }
+
+// DirectChat returns the id of a user's direct chat with the bot.
+func DirectChat(user string) string { return "D" + user }
+
+// Say writes in a user's direct chat, and returns the message's ts.
+func (s *Server) Say(user, text string) string { return s.Post(Message{User: user, Text: text}) }
+
+// Post writes a message anywhere, and returns its ts.
+func (s *Server) Post(m Message) (ts string) {
+	if m.Channel == "" {
+		m.Channel = DirectChat(m.User)
+	}
+	s.change(func() { ts = s.add(m).TS })
+	return ts
+}
+
+// Messages lists a channel with its threads, oldest first.
+func (s *Server) Messages(channel string) []Message {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.channels[channel])
+}
+
+// Replies lists the bot's messages in a channel and its threads, oldest first.
+func (s *Server) Replies(channel string) []Message {
+	return slices.DeleteFunc(s.Messages(channel), func(m Message) bool { return m.User != BotUser })
+}
+
+// AwaitReplies waits until the bot has written at least n messages in a channel, and returns all.
+func (s *Server) AwaitReplies(channel string, n int) []Message {
+	s.t.Helper()
+	s.Await(fmt.Sprintf("%d replies in %s", n, channel), func() bool { return len(s.Replies(channel)) >= n })
+	return s.Replies(channel)
+}
+
+// Await checks done after every change in the server, and fails the test if it stays false.
+func (s *Server) Await(what string, done func() bool) {
+	s.t.Helper()
+	deadline := time.After(patience)
+	for {
+		s.mu.Lock()
+		changed := s.changed
+		s.mu.Unlock()
+		if done() {
+			return
+		}
+		select {
+		case <-changed:
+		case <-deadline:
+			s.t.Fatalf("fakeslack: waited in vain for %s", what)
+		}
+	}
+}
+
+// Calls counts the requests for a Web API method, or for all if it is "".
+func (s *Server) Calls(method string) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.calls[method]
+}
+
+// SetPageSize makes pages shorter than was asked for, as Slack may.
+func (s *Server) SetPageSize(n int) { s.change(func() { s.pageSize = n }) }
+
+// SetScopes makes responses state the bot token's scopes, separated by commas.
+func (s *Server) SetScopes(scopes string) { s.change(func() { s.scopes = scopes }) }
+
+// change runs f under the lock and wakes those who wait.
+func (s *Server) change(f func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f()
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+// add stores a message and announces it, even if it is the bot's own.
+func (s *Server) add(m Message) Message {
+	s.lastTS = max(s.lastTS+1, time.Now().UnixMicro())
+	m.TS = fmt.Sprintf("%d.%06d", s.lastTS/1e6, s.lastTS%1e6)
+	s.channels[m.Channel] = append(s.channels[m.Channel], m)
+	event := s.encode(m, true)
+	event["channel"], event["event_ts"], event["channel_type"] = m.Channel, m.TS, "channel"
+	if isDirect(m.Channel) {
+		event["channel_type"] = "im"
+	}
+	s.emit(event)
+	if !isDirect(m.Channel) && strings.Contains(m.Text, Mention) {
+		mention := maps.Clone(event)
+		mention["type"] = "app_mention"
+		s.emit(mention)
+	}
+	return m
+}
+
+func isDirect(channel string) bool { return strings.HasPrefix(channel, "D") }
+
+func (s *Server) find(channel, ts string) (Message, bool) {
+	i, ok := slices.BinarySearchFunc(s.channels[channel], ts, func(m Message, ts string) int { return strings.Compare(m.TS, ts) })
+	if !ok {
+		return Message{}, false
+	}
+	return s.channels[channel][i], true
+}
+
+func (s *Server) encode(m Message, withMetadata bool) object {
+	out := object{"type": "message", "user": m.User, "text": m.Text, "ts": m.TS}
+	if m.User == BotUser {
+		out["bot_id"] = botID
+	}
+	if parent, ok := s.find(m.Channel, m.Thread); ok {
+		out["thread_ts"], out["parent_user_id"] = m.Thread, parent.User
+	}
+	if withMetadata && m.metadata != nil {
+		out["metadata"] = m.metadata
+	}
+	if m.Extra != "" {
+		if err := json.Unmarshal([]byte(m.Extra), &out); err != nil {
+			s.t.Errorf("fakeslack: Extra: %v", err)
+		}
+	}
+	return out
+}
