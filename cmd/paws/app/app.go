@@ -1,0 +1,141 @@
+// Package app turns a config into a running system. It is the one place that knows
+// every part, and it holds no logic of theirs.
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"paws/accounting"
+	"paws/agentcore"
+	"paws/bridges/terminal"
+	"paws/cmd/paws/control"
+	"paws/coordinator"
+	"paws/coordinator/chats"
+	"paws/internal/config"
+	"paws/internal/database"
+	"paws/lanes"
+)
+
+// Mode says how much of the system is to run.
+type Mode int
+
+// The modes.
+const (
+	Serve    Mode = iota // every bridge
+	Terminal             // the terminal alone
+	Offline              // nothing: it only answers control calls, and needs no working model
+)
+
+// App is an assembled system. It holds the data folder until Close.
+type App struct {
+	cfg         *config.Config
+	mode        Mode
+	log         *slog.Logger
+	secrets     *agentcore.Secrets
+	db          *database.DB
+	ledger      *accounting.Ledger
+	terminal    *terminal.Bridge
+	coordinator *coordinator.Coordinator
+	control     *control.Server
+}
+
+// Schemas lists the tables of every package.
+func Schemas() []database.Schema {
+	return []database.Schema{lanes.Schema, chats.Schema, accounting.Schema}
+}
+
+// Open assembles the system. It connects to nothing.
+func Open(ctx context.Context, cfg *config.Config, mode Mode, logTo io.Writer) (_ *App, err error) {
+	a := &App{cfg: cfg, mode: mode, secrets: new(agentcore.Secrets), terminal: terminal.New(), control: control.NewServer()}
+	a.secrets.Add(cfg.Secrets()...)
+	a.log = newLogger(cfg.Log, logTo, a.secrets)
+	options := coordinator.Options{
+		People: a.people(), Bridges: a.bridges(), Workspaces: a.path("workspaces"),
+		Concurrency: cfg.Concurrency, Secrets: a.secrets, Log: a.log,
+	}
+	if mode == Terminal {
+		options.Only = terminal.Platform
+	}
+	if mode != Offline {
+		if err := cfg.Ready(); err != nil {
+			return nil, err
+		}
+		if options.Profiles, err = a.profiles(); err != nil {
+			return nil, err
+		}
+	}
+	if err := makeDataDir(cfg); err != nil {
+		return nil, err
+	}
+	if a.db, err = database.Open(ctx, a.path("paws.db"), Schemas()...); err != nil {
+		return nil, err
+	}
+	a.ledger = accounting.New(a.prices())
+	options.DB, options.Ledger, options.Agent = a.db, a.ledger, a.agents()
+	a.coordinator = coordinator.New(options)
+	a.handleCalls()
+	return a, nil
+}
+
+// makeDataDir makes the data folder if there is none, and closes it to other users.
+func makeDataDir(cfg *config.Config) error {
+	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
+		return fmt.Errorf("make the data folder: %w", err)
+	}
+	if err := os.Chmod(cfg.DataDir, 0o700); err != nil { //nolint:gosec // a folder needs its x bit
+		return fmt.Errorf("make the data folder private: %w", err)
+	}
+	return nil
+}
+
+func (a *App) path(name string) string { return filepath.Join(a.cfg.DataDir, name) }
+
+// Run works until ctx ends, and then drains.
+func (a *App) Run(ctx context.Context) error {
+	if err := a.control.Listen(ctx, a.cfg.DataDir); err != nil {
+		return err
+	}
+	return a.coordinator.Run(ctx)
+}
+
+// Close releases the data folder.
+func (a *App) Close() error {
+	a.control.Close()
+	return a.db.Close()
+}
+
+// Connect reaches the running process, if there is one. Otherwise it opens the system
+// in this process, in the given mode. Call done when finished with the client.
+func Connect(ctx context.Context, cfg *config.Config, mode Mode, logTo io.Writer) (client *control.Client, done func() error, err error) {
+	if client, err = control.Dial(cfg.DataDir); !errors.Is(err, control.ErrNotRunning) {
+		return client, func() error { return nil }, err
+	}
+	a, err := Open(ctx, cfg, mode, logTo)
+	if errors.Is(err, database.ErrLocked) { // by a process that was still starting
+		if client, again := control.Dial(cfg.DataDir); again == nil {
+			return client, func() error { return nil }, nil
+		}
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if mode == Offline {
+		return a.control.Client(), a.Close, nil
+	}
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	ran := make(chan error, 1)
+	go func() {
+		ran <- a.Run(ctx)
+		a.control.Close() // or a chat would wait for ever after a failed start
+	}()
+	return a.control.Client(), func() error {
+		stop()
+		return errors.Join(<-ran, a.Close())
+	}, nil
+}

@@ -1,0 +1,76 @@
+// Command paws puts an AI agent into WhatsApp, Discord, Slack and the terminal.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"paws/bridges/terminal"
+	"paws/cmd/paws/app"
+	"paws/cmd/paws/control"
+	"paws/internal/config"
+)
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	err := newCLI().ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	if !errors.Is(err, terminal.ErrTurnFailed) { // that one has been shown
+		fmt.Fprintln(os.Stderr, "paws:", err)
+	}
+	return 1
+}
+
+// cli holds the flags that every command shares.
+type cli struct{ configFlag string }
+
+func newCLI() *cobra.Command {
+	c := &cli{}
+	root := c.chat()
+	root.Use, root.Short = "paws", "An AI agent for WhatsApp, Discord, Slack and the terminal"
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.PersistentFlags().StringVar(&c.configFlag, "config", "", "the config `file` (default $PAWS_CONFIG, else paws/config.yaml in your config folder)")
+	root.AddCommand(c.serve(), c.chat(), c.usage())
+	return root
+}
+
+// config reads the config. Only a file that the user named has to exist; found says whether one did.
+func (c *cli) config() (cfg *config.Config, found bool, err error) {
+	path, named, err := config.Path(c.configFlag)
+	if err != nil {
+		return nil, false, err
+	}
+	cfg, err = config.Load(path)
+	if !named && errors.Is(err, fs.ErrNotExist) {
+		return config.Default(), false, nil
+	}
+	return cfg, true, err
+}
+
+// call makes one control call: to the running process, or else on the data folder itself.
+func call[Resp any](ctx context.Context, c *cli, name string, request any) (response Resp, err error) {
+	cfg, _, err := c.config()
+	if err != nil {
+		return response, err
+	}
+	client, done, err := app.Connect(ctx, cfg, app.Offline, io.Discard)
+	if err != nil {
+		return response, err
+	}
+	response, err = control.Call[Resp](ctx, client, name, request)
+	return response, errors.Join(err, done())
+}
