@@ -1,0 +1,86 @@
+package coordinator_test
+
+import (
+	"testing"
+	"time"
+
+	"paws/agentcore"
+	"paws/coordinator"
+	"paws/llm"
+)
+
+func TestCommandsDoNotWaitBehindATurn(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.model.delay = time.Hour
+		w.start()
+		w.say("max", "think")
+		w.say("max", "!STATUS")
+		w.say("max", " /Usage ")
+		w.say("max", "/help")
+		w.say("max", "/usgae")
+		w.expect("max", "working on a message", "unmeasured", "/stop", "Did you mean `/usage`?")
+		w.expectCalls(1)
+	})
+}
+
+func TestTextThatOnlyLooksLikeACommandGoesToTheModel(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.start()
+		for _, text := range []string{"/etc/hosts is broken", "/tmp is full", "!important", "!!!", "/"} {
+			w.say("max", text)
+			w.expect("max", "re: "+text)
+		}
+	})
+}
+
+func TestStopEndsTheToolAndWhatWaits(t *testing.T) {
+	scenario(t, func(w *world) {
+		var runs int
+		w.tools = []agentcore.Tool{slowTool(&runs)}
+		w.start()
+		w.model.will(call("slow", "{}"))
+		w.sayInGroup("olga", "@deploy")
+		w.sayInGroup("olga", "@and more")
+		w.sayInGroup("max", "@/stop")
+		w.expect("group", "Only they or an owner")
+		w.sayInGroup("max", "@mine")
+		w.sayInGroup("olga", "@/stop")
+		w.crash()
+		w.wait(time.Hour)
+		w.expect("group", "Stopped 2 messages", "re: mine")
+		w.promptHas("outcome is unknown")
+		w.expectCalls(2)
+	})
+}
+
+func TestNewDividesMessagesWhereItWasTyped(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.model.delay = time.Minute
+		w.start()
+		w.admit(w.direct("max", "old1"), w.direct("max", "old2"), w.direct("max", "/new"), w.direct("max", "fresh"))
+		w.wait(time.Hour)
+		w.expect("max", "new conversation", "re: old1", "re: old2", "re: fresh")
+		w.promptLacks("old")
+	})
+}
+
+func TestOnlyAnOwnerChoosesTheModelAndOnlyForThatChat(t *testing.T) {
+	scenario(t, func(w *world) {
+		other := &model{}
+		w.adjust = func(o *coordinator.Options) {
+			o.Profiles = append(o.Profiles, llm.Profile{Name: "big", Model: "m2", Client: other})
+		}
+		w.start()
+		w.say("max", "/model big")
+		w.say("olga", "/model nothing")
+		w.say("olga", "/model BIG")
+		w.crash()
+		w.say("olga", "hello")
+		w.say("max", "hello")
+		w.expect("max", "Only an owner", "re: hello")
+		w.expect("olga", "no such profile", "now uses `big`", "re: hello")
+		if other.calls() != 1 || w.model.calls() != 1 {
+			w.Fatalf("calls: big %d, default %d", other.calls(), w.model.calls())
+		}
+	})
+}
