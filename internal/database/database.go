@@ -3,7 +3,8 @@
 // One process owns a database at a time, and one goroutine writes to it. Writes
 // that queue up share a commit; nothing waits for a timer. When Write returns nil,
 // the change has been synced and survives a crash or a power cut. A write that
-// fails changes nothing and does not harm those that share its commit.
+// fails changes nothing and does not harm those that share its commit. Only a
+// failure of the storage, such as a full disk, fails them all.
 //
 // Queries number their parameters $1, $2 and so on. Their text should be constant,
 // because each distinct text stays prepared.
@@ -16,6 +17,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"path/filepath"
 	"runtime"
 	"sync"
 	"time"
@@ -39,11 +41,17 @@ type DB struct {
 	lock   *flock.Flock
 	pool   *sql.DB
 	writer *writer
+
+	closeOnce sync.Once
+	closeErr  error
 }
 
 // Open opens or creates the SQLite database at path and brings the schemas up to
 // date. A database from a newer release is refused and left as it is.
 func Open(ctx context.Context, path string, schemas ...Schema) (_ *DB, err error) {
+	if path, err = filepath.Abs(path); err != nil { // in a URL, a leading // would name a host
+		return nil, err
+	}
 	db := &DB{lock: flock.New(path+".lock", flock.SetPermissions(0o600))}
 	if err := db.acquire(ctx); err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
@@ -61,6 +69,9 @@ func Open(ctx context.Context, path string, schemas ...Schema) (_ *DB, err error
 	if err := file.Close(); err != nil {
 		return nil, err
 	}
+	if err := checkCrashed(path, schemas); err != nil {
+		return nil, err
+	}
 	if db.pool, err = openSQLite(path); err != nil {
 		return nil, err
 	}
@@ -70,7 +81,10 @@ func Open(ctx context.Context, path string, schemas ...Schema) (_ *DB, err error
 		return nil, err
 	}
 	db.writer = startWriter(conn)
-	return db, db.migrate(ctx, schemas)
+	if err := db.migrate(ctx, schemas); err != nil {
+		return nil, err
+	}
+	return db, nil
 }
 
 func (db *DB) acquire(ctx context.Context) error {
@@ -96,7 +110,7 @@ func openSQLite(path string) (*sql.DB, error) {
 		// A short log is soon reused, and syncing a file that does not grow is cheaper.
 		"wal_autocheckpoint(256)", "journal_size_limit(4194304)",
 	}}
-	pool, err := sql.Open("sqlite", "file:"+(&url.URL{Path: path}).EscapedPath()+"?"+options.Encode())
+	pool, err := connect(path, options)
 	if err != nil {
 		return nil, err
 	}
@@ -105,8 +119,32 @@ func openSQLite(path string) (*sql.DB, error) {
 	return pool, nil
 }
 
-// Close finishes the writes that are queued and releases the database.
+func connect(path string, options url.Values) (*sql.DB, error) {
+	return sql.Open("sqlite", "file:"+(&url.URL{Path: path}).EscapedPath()+"?"+options.Encode())
+}
+
+// checkCrashed looks for a newer version in a database that was not closed. It reads
+// only, because a connection that may write folds the log into the file as it closes.
+func checkCrashed(path string, schemas []Schema) error {
+	if _, err := os.Stat(path + "-wal"); errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	pool, err := connect(path, url.Values{"mode": {"ro"}, "_pragma": {"busy_timeout(5000)"}})
+	if err != nil {
+		return err
+	}
+	_, err = missingMigrations(statements{source: pool, prepared: new(sync.Map)}, schemas)
+	return errors.Join(err, pool.Close())
+}
+
+// Close finishes the commit that is under way and releases the database. Writes that
+// have not begun fail with ErrClosed. It may be called more than once.
 func (db *DB) Close() error {
+	db.closeOnce.Do(func() { db.closeErr = db.release() })
+	return db.closeErr
+}
+
+func (db *DB) release() error {
 	var errs []error
 	if db.writer != nil {
 		errs = append(errs, db.writer.close())

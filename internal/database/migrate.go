@@ -35,11 +35,7 @@ type migration struct {
 
 // migrate applies all that is missing in one transaction.
 func (db *DB) migrate(ctx context.Context, schemas []Schema) error {
-	versions, err := storedVersions(db.writer)
-	if err != nil {
-		return err
-	}
-	missing, err := missingMigrations(schemas, versions)
+	missing, err := missingMigrations(db.writer, schemas)
 	if err != nil {
 		return err
 	}
@@ -86,7 +82,11 @@ func storedVersions(r Reader) (map[string]int, error) {
 	})
 }
 
-func missingMigrations(schemas []Schema, stored map[string]int) ([]migration, error) {
+func missingMigrations(r Reader, schemas []Schema) ([]migration, error) {
+	stored, err := storedVersions(r)
+	if err != nil {
+		return nil, err
+	}
 	var missing []migration
 	unknown := maps.Clone(stored)
 	for _, schema := range schemas {

@@ -90,6 +90,26 @@ func (s statements) Each(query string, args Args, row func(Scanner) error) error
 	return rows.Err()
 }
 
+func (s statements) count(query string, args ...any) (int64, error) {
+	stmt, err := s.prepare(query)
+	if err != nil {
+		return 0, err
+	}
+	result, err := stmt.Exec(args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// Prepared lists the queries that have been run, so that their plans can be checked.
+func (s statements) Prepared() (queries []string) {
+	for query := range s.prepared.Range {
+		queries = append(queries, query.(string))
+	}
+	return queries
+}
+
 func (s statements) close() (err error) {
 	for _, stmt := range s.prepared.Range {
 		err = errors.Join(err, stmt.(*sql.Stmt).Close())

@@ -14,7 +14,8 @@ type Tx struct {
 	now        time.Time
 	onCommit   []func()
 	onRollback []func()
-	// broken is set when SQLite has undone the whole transaction, as on a full disk.
+	// broken is set when SQLite may have undone the whole transaction, as on a full
+	// disk. No statement runs after that, because each would commit by itself.
 	broken error
 }
 
@@ -29,15 +30,35 @@ func (tx *Tx) Exec(query string, args ...any) error {
 
 // Count runs a statement and returns how many rows it changed.
 func (tx *Tx) Count(query string, args ...any) (int64, error) {
-	stmt, err := tx.prepare(query)
-	if err != nil {
-		return 0, err
+	if tx.broken != nil {
+		return 0, tx.broken
 	}
-	result, err := stmt.Exec(args...)
-	if err != nil {
-		return 0, err
+	n, err := tx.count(query, args...)
+	return n, tx.watch(err)
+}
+
+// Get implements Reader.
+func (tx *Tx) Get(query string, args Args, dest ...any) (bool, error) {
+	if tx.broken != nil {
+		return false, tx.broken
 	}
-	return result.RowsAffected()
+	found, err := tx.statements.Get(query, args, dest...)
+	return found, tx.watch(err)
+}
+
+// Each implements Reader.
+func (tx *Tx) Each(query string, args Args, row func(Scanner) error) error {
+	if tx.broken != nil {
+		return tx.broken
+	}
+	return tx.watch(tx.statements.Each(query, args, row))
+}
+
+func (tx *Tx) watch(err error) error {
+	if storageFailed(err) {
+		tx.broken = err
+	}
+	return err
 }
 
 // OnCommit has f called once what was written so far is durable, before Write
@@ -57,8 +78,8 @@ func (tx *Tx) Try(f func(*Tx) error) (failed, err error) {
 	if failed = tx.call(f); failed != nil {
 		tx.undo(commits, rollbacks)
 		if err := tx.Exec(`ROLLBACK TO SAVEPOINT try`); err != nil {
-			tx.broken = failed
-			return failed, failed
+			tx.broken = err
+			return failed, err
 		}
 	}
 	return failed, tx.Exec(`RELEASE SAVEPOINT try`)

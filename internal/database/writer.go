@@ -73,7 +73,8 @@ func (w *writer) run() {
 		}
 		err := w.commit(batch)
 		for _, write := range batch {
-			write.err = cmp.Or(write.err, err)
+			// A write's own error may stem from an earlier one that is now undone.
+			write.err = cmp.Or(err, write.err)
 			close(write.done)
 		}
 		clear(batch)
@@ -103,7 +104,7 @@ func (w *writer) commit(batch []*write) error {
 		err = tx.Exec(`COMMIT`)
 	}
 	if err != nil {
-		_ = tx.Exec(`ROLLBACK`) // fails when SQLite has rolled back by itself
+		_, _ = w.count(`ROLLBACK`) // fails when SQLite has rolled back by itself
 		tx.undo(0, 0)
 		return err
 	}
