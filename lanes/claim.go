@@ -1,6 +1,7 @@
 package lanes
 
 import (
+	"sync/atomic"
 	"time"
 
 	"paws/internal/database"
@@ -10,6 +11,7 @@ import (
 type Claim struct {
 	Item
 	queue *Queue
+	ended atomic.Bool // settled or released
 }
 
 // Spent reports whether the item had no attempts left for this claim. Its holder must then set it aside.
@@ -31,7 +33,7 @@ func (c *Claim) SetAside(tx *database.Tx, reason string) error {
 }
 
 func (c *Claim) settle(tx *database.Tx, change, note string) error {
-	if err := c.update(tx, change, database.At(tx.Now()), note); err != nil {
+	if err := c.end(tx, change, database.At(tx.Now()), note); err != nil {
 		return err
 	}
 	return c.queue.promote(tx, c.Lane)
@@ -55,8 +57,18 @@ func (c *Claim) Postpone(tx *database.Tx, cause string, pause time.Duration) err
 func (c *Claim) release(tx *database.Tx, attempts int, cause string, pause time.Duration) error {
 	due := tx.Now().Add(pause)
 	c.queue.wakeAt(tx, due)
-	return c.update(tx, `state = 'ready', due = $3, attempts = $4, note = $5, doubt = $6`,
+	return c.end(tx, `state = 'ready', due = $3, attempts = $4, note = $5, doubt = $6`,
 		database.At(due), attempts, cause, database.At(c.Doubt))
+}
+
+// end is update for a change that gives the claim up.
+func (c *Claim) end(tx *database.Tx, change string, args ...any) error {
+	if err := c.update(tx, change, args...); err != nil {
+		return err
+	}
+	c.ended.Store(true)
+	tx.OnRollback(func() { c.ended.Store(false) })
+	return nil
 }
 
 // update changes the item if the claim still holds. The change's parameters start at $3.
@@ -71,7 +83,7 @@ func (c *Claim) update(tx *database.Tx, change string, args ...any) error {
 
 // Join settles items that wait behind the claimed one as done, because its holder has
 // taken them on. It offers them to accept in order, and stops at the first that is refused,
-// is interrupted or has another sender.
+// is interrupted or has another sender. With nothing to offer, it does not check the claim.
 func (c *Claim) Join(tx *database.Tx, note string, accept func(Item) (bool, error)) error {
 	for {
 		var next Item
@@ -80,10 +92,10 @@ func (c *Claim) Join(tx *database.Tx, note string, accept func(Item) (bool, erro
 		if !found || next.Sender != c.Sender || next.Interrupted {
 			return err
 		}
-		if ok, err := accept(next); !ok || err != nil {
+		if err := c.Renew(tx); err != nil {
 			return err
 		}
-		if err := c.Renew(tx); err != nil {
+		if ok, err := accept(next); !ok || err != nil {
 			return err
 		}
 		if err := tx.Exec(`UPDATE lane_items SET state = 'done', payload = '', claimed = $2, settled = $2, note = $3 WHERE id = $1`,

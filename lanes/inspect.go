@@ -54,7 +54,9 @@ func Prune(tx *database.Tx, before time.Time, after int64) (next int64, err erro
 	if err != nil || next == 0 {
 		return 0, err
 	}
-	return next, tx.Exec(`DELETE FROM lane_items WHERE id > $1 AND id <= $2 AND state = 'done' AND settled < $3`,
+	// The newest item stays, or SQLite would give its id, and so its claims, to the next one.
+	return next, tx.Exec(`DELETE FROM lane_items WHERE id > $1 AND id <= $2 AND state = 'done' AND settled < $3
+		AND id <> (SELECT max(id) FROM lane_items)`,
 		after, next, database.At(before))
 }
 

@@ -37,10 +37,12 @@ func (q *Queue) Enqueue(tx *database.Tx, work Work) (State, error) {
 		return Claimed, q.worker.begin(tx, &Claim{Item: item, queue: q})
 	default:
 		item.State, item.Due = Ready, tx.Now()
-		q.wakeAt(tx, item.Due)
 	}
 	if fresh, err := insert(tx, &item); !fresh {
 		return "", err
+	}
+	if item.State == Ready {
+		q.wakeAt(tx, item.Due)
 	}
 	return item.State, nil
 }
@@ -108,12 +110,16 @@ func (q *Queue) EndLeases(tx *database.Tx) error {
 
 // Hasten ends the pause of a lane's head, or of every head if lane is empty.
 func (q *Queue) Hasten(tx *database.Tx, lane string) error {
-	q.wakeAt(tx, tx.Now())
-	const hasten = `UPDATE lane_items SET due = $2 WHERE queue = $1 AND state = 'ready' AND due IS NOT NULL AND due > $2`
-	if lane == "" {
-		return tx.Exec(hasten, q.name, database.At(tx.Now()))
+	query := `UPDATE lane_items SET due = $2 WHERE queue = $1 AND state = 'ready' AND due IS NOT NULL AND due > $2`
+	args := []any{q.name, database.At(tx.Now())}
+	if lane != "" {
+		query, args = query+` AND lane = $3`, append(args, lane)
 	}
-	return tx.Exec(hasten+` AND lane = $3`, q.name, database.At(tx.Now()), lane)
+	n, err := tx.Count(query, args...)
+	if n > 0 {
+		q.wakeAt(tx, tx.Now())
+	}
+	return err
 }
 
 // Interrupt asks for a lane's open work to stop: that of one sender, or all if sender is

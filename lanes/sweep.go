@@ -12,6 +12,9 @@ import (
 	"paws/internal/database"
 )
 
+// errAbandoned keeps a handler or job that forgets its claim from stalling the lane for good.
+var errAbandoned = errors.New("the work returned without settling or releasing its claim")
+
 // sweep renews leases, and then claims what is due, from each queue in turn.
 func (w *Worker) sweep(tx *database.Tx) error {
 	if err := w.renew(tx); err != nil {
@@ -79,7 +82,9 @@ func (w *Worker) renewBy(t time.Time) {
 func (w *Worker) begin(tx *database.Tx, c *Claim) error {
 	var job Job
 	failed, err := tx.Try(func(tx *database.Tx) (err error) {
-		job, err = w.handlers[c.queue](tx, c)
+		if job, err = w.handlers[c.queue](tx, c); err == nil && job == nil && !c.ended.Load() {
+			return errAbandoned
+		}
 		return err
 	})
 	if failed != nil && err == nil {
@@ -101,6 +106,9 @@ func (w *Worker) begin(tx *database.Tx, c *Claim) error {
 
 func (w *Worker) work(ctx context.Context, c *Claim, job Job) {
 	err := runJob(ctx, job)
+	if err == nil && !c.ended.Load() {
+		err = errAbandoned
+	}
 	if err != nil && !errors.Is(err, ErrFenced) {
 		err = w.db.Write(context.WithoutCancel(ctx), func(tx *database.Tx) error { return w.fail(tx, c, err) })
 	}
