@@ -57,7 +57,10 @@ func (a *Agent) Step(ctx context.Context, d *Draft, env Env, model llm.Client) e
 		return err
 	}
 	if len(d.Open) > 0 {
-		a.runTool(ctx, d, env)
+		// After an error the start of a tool that acts may have yet to be committed.
+		if tool, ok := a.tool(d.Open[0].Name); ok && (tool.Effect != Acts || d.started) {
+			a.runTool(ctx, d, env)
+		}
 		if ctx.Err() != nil && d.Status == StatusRunning {
 			return ctx.Err()
 		}
@@ -97,12 +100,12 @@ func (a *Agent) InputTokens(s *State) int64 {
 }
 
 func (a *Agent) reply(ctx context.Context, d *Draft, env Env, response llm.Response) {
-	reply := Reply{Text: a.Secrets.Mask(strings.TrimSpace(response.Message.Text)), Replay: response.Message.Replay}
+	reply := Reply{Text: a.clean(strings.TrimSpace(response.Message.Text)), Replay: response.Message.Replay}
 	if in, out := response.Usage.Input, response.Usage.Output; in != nil && out != nil {
 		reply.Tokens = *in + *out
 	}
 	for _, call := range response.Message.Calls {
-		call.Arguments = a.Secrets.Mask(call.Arguments)
+		call.Arguments = a.clean(call.Arguments)
 		reply.Calls = append(reply.Calls, call)
 	}
 	if answer, ok := a.loneFinish(ctx, env, reply.Calls); ok {
@@ -183,8 +186,8 @@ func (a *Agent) runTool(ctx context.Context, d *Draft, env Env) {
 	case err != nil && ctx.Err() != nil && tool.Effect != Instant:
 		d.closeStarted() // one that is repeatable stays open
 	case err != nil:
-		d.fail(a.Secrets.Mask(err.Error()))
-	case output.Finish:
+		d.fail(a.clean(err.Error()))
+	case output.Finish && len(d.held) == 0: // a message that came meanwhile is owed an answer too
 		d.Add(Result{CallID: call.ID, Output: output})
 		d.answer(output.Say, said)
 	default:
@@ -202,6 +205,11 @@ func (a *Agent) call(ctx context.Context, tool Tool, env Env, call llm.ToolCall)
 		}
 	}()
 	output, err = tool.Run(ctx, env, []byte(call.Arguments))
-	output.Text, output.Say = a.Secrets.Mask(cmp.Or(output.Text, "Done.")), a.Secrets.Mask(output.Say)
+	output.Text, output.Say = a.clean(cmp.Or(output.Text, "Done.")), a.clean(output.Say)
 	return output, err
+}
+
+// clean readies text for the log. JSON would change invalid UTF-8, and a replay would then differ.
+func (a *Agent) clean(text string) string {
+	return a.Secrets.Mask(strings.ToValidUTF8(text, "\uFFFD"))
 }

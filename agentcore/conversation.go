@@ -57,6 +57,7 @@ func (c *Conversation) State() State { return c.state }
 // Send adds a user's message, for Run to answer.
 func (c *Conversation) Send(ctx context.Context, m Message) error {
 	d := &Draft{State: c.state}
+	m.Text = c.agent.clean(m.Text)
 	d.Add(m)
 	return c.commit(ctx, d)
 }

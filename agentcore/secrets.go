@@ -26,6 +26,11 @@ func (s *Secrets) Add(values ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	all := slices.DeleteFunc(slices.Concat(s.list(), values), func(v string) bool { return len(v) < minSecret })
+	for _, value := range values {
+		if len(value) >= minSecret { // as it stands in a tool call's arguments
+			all = append(all, strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`, "\t", `\t`).Replace(value))
+		}
+	}
 	slices.SortFunc(all, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	all = slices.Compact(all)
 	s.values.Store(&all)
@@ -48,14 +53,17 @@ func (s *Secrets) Mask(text string) string {
 
 // MaskPartial is Mask for text that is still growing. It holds back an end that may turn into a secret.
 func (s *Secrets) MaskPartial(text string) string {
-	text = s.Mask(text)
 	end := len(text)
-	for _, secret := range s.list() {
-		for start := max(0, len(text)-len(secret)+1); start < end; start++ {
-			if strings.HasPrefix(secret, text[start:]) {
-				end = start
+	// The cut moves back until it is inside no secret, whole or begun.
+	for last := -1; last != end; {
+		last = end
+		for _, secret := range s.list() {
+			for start := max(0, end-len(secret)+1); start < end; start++ {
+				if strings.HasPrefix(secret, text[start:]) || strings.HasPrefix(text[start:], secret) {
+					end = start
+				}
 			}
 		}
 	}
-	return text[:end]
+	return s.Mask(text[:end])
 }

@@ -1,6 +1,7 @@
 package agentcore
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,7 +33,8 @@ const (
 	Acts Effect = iota
 	// Repeatable marks a tool that only reads, or that knows a repeat by Env.CallID.
 	Repeatable
-	// Instant marks a tool that does no I/O. Its output is committed together with its call.
+	// Instant marks a tool that does no I/O. Its output is committed together with its call,
+	// and it may be run more than once.
 	Instant
 )
 
@@ -118,7 +120,7 @@ func offeredSchema(schema *jsonschema.Schema) json.RawMessage {
 }
 
 func decodeArguments(arguments json.RawMessage, rules *jsonschema.Resolved, into any) error {
-	if len(arguments) == 0 {
+	if len(bytes.TrimSpace(arguments)) == 0 {
 		arguments = json.RawMessage("{}")
 	}
 	var object map[string]any
