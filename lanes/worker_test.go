@@ -44,6 +44,10 @@ func (s *shop) start(limit int) {
 	s.worker.Handle(s.q, s.handle)
 	s.worker.Handle(s.r, s.handle)
 	databasetest.Write(s, s.db, s.worker.Recover)
+	s.run()
+}
+
+func (s *shop) run() {
 	ctx, cancel := context.WithCancel(s.Context())
 	var wg sync.WaitGroup
 	wg.Go(func() { s.worker.Run(ctx) })
@@ -245,6 +249,58 @@ func TestIdleWorkerLeavesTheDatabaseAlone(t *testing.T) {
 		must(t, s.db.Close())
 		if wg.Wait(); log.Len() > 0 || len(s.begun) != 4 {
 			t.Fatalf("%v: %.200s", s.begun, log.String())
+		}
+	})
+}
+
+func TestWorkerOutlastsAFullDisk(t *testing.T) {
+	withShop(t, 1, func(s *shop) {
+		s.stop()
+		s.worker, s.q = lanes.NewWorker(s.db, 1, slog.New(slog.DiscardHandler)), lanes.NewQueue("q", policy)
+		s.worker.Handle(s.q, func(tx *database.Tx, c *lanes.Claim) (lanes.Job, error) {
+			if _, err := s.r.Record(tx, lanes.Work{Key: c.Key, Payload: strings.Repeat("x", 1<<18)}, ""); err != nil {
+				return nil, err
+			}
+			return s.handle(tx, c)
+		})
+		s.add(s.q, "0s", "a1", "b1")
+		databasetest.Write(s, s.db, func(tx *database.Tx) error {
+			return errors.Join(tx.Exec(`PRAGMA max_page_count = 20`), s.worker.Recover(tx))
+		})
+		s.run()
+		s.wantBegun(time.Minute, "")
+		databasetest.Write(s, s.db, func(tx *database.Tx) error { return tx.Exec(`PRAGMA max_page_count = 1000`) })
+		s.wantBegun(2*time.Second, "a1 b1")
+		s.want("a1", lanes.Done, 1, "") // the trouble cost it no attempt
+	})
+}
+
+func TestConcurrentWritersWithRollbacksLoseNothing(t *testing.T) {
+	withShop(t, 3, func(s *shop) {
+		var wg sync.WaitGroup
+		for _, lane := range "abcdefgh" {
+			wg.Go(func() {
+				for i := range 30 {
+					err := s.db.Write(s.Context(), func(tx *database.Tx) error {
+						_, err := s.q.Enqueue(tx, lanes.Work{Lane: string(lane), Key: fmt.Sprint(lane, "/", i), Payload: "0s"})
+						if i%3 == 0 {
+							return errNo
+						}
+						return err
+					})
+					if (err != nil) != (i%3 == 0) {
+						s.Error(err)
+					}
+				}
+			})
+		}
+		wg.Wait()
+		synctest.Wait() // no time passes, so no timer can make up for a lost wake-up
+		if counts, err := s.q.Count(s.db); len(s.begun) != 160 || counts != (lanes.Counts{}) || err != nil {
+			s.Fatalf("%d jobs, %+v, %v", len(s.begun), counts, err)
+		}
+		if s.add(s.q, "1s", "x1", "y1", "z1") != lanes.Claimed || s.add(s.q, "1s", "w1") != lanes.Ready {
+			s.Fatal("the worker does not have exactly its three slots")
 		}
 	})
 }
