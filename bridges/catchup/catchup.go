@@ -23,7 +23,7 @@ import (
 	"paws/bridges"
 )
 
-// Patience is the longest that a live message waits for the history before it.
+// Patience is the longest that a live message waits, on one connection, for the history before it.
 const Patience = 30 * time.Second
 
 // maxHeld is the number of held messages at which Live stops taking more.
@@ -143,6 +143,9 @@ func (r *Reader) Connected() {
 	}
 	current := r.round
 	current.started = true
+	for i := range r.held {
+		r.held[i].arrived = time.Now()
+	}
 	r.workers.Go(func() { r.list(current) })
 	r.advance(nil)
 }
@@ -175,7 +178,7 @@ func (r *Reader) advance(history []entry) {
 	}
 	now := time.Now()
 	for _, e := range r.held {
-		if now.Sub(e.arrived) < Patience {
+		if !r.patienceRuns() || now.Sub(e.arrived) < Patience {
 			continue
 		}
 		if g := r.gapBefore(e.Stream); g != nil {
@@ -202,6 +205,9 @@ func (r *Reader) advance(history []entry) {
 	}
 	r.schedule()
 }
+
+// patienceRuns is false while no gap is being read, unless the wait would block Live.
+func (r *Reader) patienceRuns() bool { return r.round.started || len(r.held) >= maxHeld }
 
 // take moves the cursors over an entry, unless it has to wait.
 func (r *Reader) take(e entry) bool {

@@ -100,7 +100,9 @@ func (r *Reader) schedule() {
 		return true
 	}
 	for _, e := range r.held {
-		wake(e.arrived.Add(Patience))
+		if r.patienceRuns() {
+			wake(e.arrived.Add(Patience))
+		}
 		if g := r.gapBefore(e.Stream); n.urgent < maxUrgent && due(g) {
 			n.urgent++
 			r.start(g, true)
@@ -174,10 +176,16 @@ func (r *Reader) failed(g *gap, err error) {
 func (r *Reader) fill(g *gap, items []Item, more bool) []entry {
 	var history []entry
 	var last Position
+	begun := map[string]bool{} // threads that are followed from their first message
 	for _, item := range items {
 		last = max(last, item.Position)
+		if item.Stream.Thread == "" && item.Follow != "" {
+			begun[item.Follow] = true
+		}
+	}
+	for _, item := range items {
 		// A room's history may show a thread's reply, which comes in order with its thread.
-		elsewhere := item.Stream != g.stream && r.cursors.covers(item.Stream)
+		elsewhere := item.Stream != g.stream && (r.cursors.covers(item.Stream) || begun[item.Stream.Thread])
 		if !elsewhere && !r.cursors.mayBeForgotten(g.stream, item.Position) {
 			history = append(history, entry{Item: item})
 		}
