@@ -56,8 +56,8 @@ func TestPruneForgetsOnlyDoneItemsAndReusesNoID(t *testing.T) {
 		for i := range 600 {
 			err = errors.Join(err, last(q.Record(tx, lanes.Work{Key: fmt.Sprint(i)}, "")))
 		}
-		for next, failed := int64(-1), error(nil); next != 0; err = errors.Join(err, failed) {
-			next, failed = lanes.Prune(tx, tx.Now().Add(time.Second), next)
+		for next := int64(-1); next != 0 && err == nil; {
+			next, err = lanes.Prune(tx, tx.Now().Add(time.Second), next)
 		}
 		return errors.Join(err, last(q.Record(tx, lanes.Work{Key: "new"}, "")))
 	})

@@ -53,14 +53,14 @@ func (s statements) prepare(query string) (*sql.Stmt, error) {
 		return nil, err
 	}
 	if first, raced := s.prepared.LoadOrStore(query, stmt); raced {
-		return first.(*sql.Stmt), stmt.Close()
+		return first.(*sql.Stmt), stmt.Close() //nolint:sqlclosecheck // only the loser is closed
 	}
 	return stmt, nil
 }
 
 // Get implements Reader.
 func (s statements) Get(query string, args Args, dest ...any) (bool, error) {
-	stmt, err := s.prepare(query)
+	stmt, err := s.prepare(query) //nolint:sqlclosecheck // kept until close
 	if err != nil {
 		return false, err
 	}
@@ -73,7 +73,7 @@ func (s statements) Get(query string, args Args, dest ...any) (bool, error) {
 
 // Each implements Reader.
 func (s statements) Each(query string, args Args, row func(Scanner) error) error {
-	stmt, err := s.prepare(query)
+	stmt, err := s.prepare(query) //nolint:sqlclosecheck // kept until close
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func (s statements) Each(query string, args Args, row func(Scanner) error) error
 }
 
 func (s statements) count(query string, args ...any) (int64, error) {
-	stmt, err := s.prepare(query)
+	stmt, err := s.prepare(query) //nolint:sqlclosecheck // kept until close
 	if err != nil {
 		return 0, err
 	}
