@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// Llama is a llama.cpp server whose answers stop at 16 tokens.
+// Llama is a llama.cpp server whose answers have 16 tokens: a random model would sometimes say nothing.
 type Llama struct {
 	// URL is the base URL, ending in /v1.
 	URL string
@@ -27,7 +27,7 @@ func StartLlama(t testing.TB) *Llama {
 	folder := Setting(t, "PAWS_LLAMA")
 	server := exec.CommandContext(t.Context(), filepath.Join(folder, "bin", "llama-server"),
 		"--model", filepath.Join(folder, "noise.gguf"), "--host", "127.0.0.1", "--port", "0", "--offline", "--metrics",
-		"--ctx-size", "16384", "--parallel", "1", "--threads", "1", "--n-predict", "16")
+		"--ctx-size", "16384", "--parallel", "1", "--threads", "1", "--n-predict", "16", "--ignore-eos")
 	output, err := server.StdoutPipe()
 	if err != nil {
 		t.Fatal(err)
