@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -24,7 +25,7 @@ type world struct {
 	delay    func() time.Duration
 	admitted []string
 	offered  map[string]int
-	acked    int
+	acked    atomic.Int64
 	stored   map[string]string
 }
 
@@ -38,7 +39,7 @@ func (w *world) say(s Stream, id, follow string) Item {
 	time.Sleep(time.Millisecond)
 	item := Item{Stream: s, Position: w.At(time.Now()), Follow: follow, Message: &bridges.Message{ID: id, Sent: time.Now()}}
 	w.locked(func() { w.history = append(w.history, item) })
-	item.Ack = func() { w.locked(func() { w.acked++ }) }
+	item.Ack = func() { w.acked.Add(1) }
 	return item
 }
 
@@ -169,11 +170,11 @@ func TestWaitingChatIsReadFirst(t *testing.T) {
 		r := w.connect(t)
 		synctest.Wait()
 		r.Live([]Item{w.say(Stream{Room: "49"}, "new", "")})
-		if w.want(t); w.acked != 0 {
+		if w.want(t); w.acked.Load() != 0 {
 			t.Error("a held message was acknowledged")
 		}
 		time.Sleep(time.Second)
-		if w.want(t, "old0", "old49", "new"); w.acked != 1 {
+		if w.want(t, "old0", "old49", "new"); w.acked.Load() != 1 {
 			t.Error("the released message was not acknowledged")
 		}
 	})
@@ -216,8 +217,8 @@ func TestLiveBlocksWhenTooMuchIsHeld(t *testing.T) {
 		r.Connected()
 		began := time.Now()
 		r.Live(items)
-		if r.Close(); time.Since(began) != Patience || w.acked != maxHeld {
-			t.Errorf("Live returned after %v with %d acknowledged", time.Since(began), w.acked)
+		if r.Close(); time.Since(began) != Patience || w.acked.Load() != maxHeld {
+			t.Errorf("Live returned after %v with %d acknowledged", time.Since(began), w.acked.Load())
 		}
 	})
 }

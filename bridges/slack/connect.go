@@ -48,7 +48,7 @@ func (b *Bridge) Run(ctx context.Context, intake bridges.Intake) error {
 	err := l.run(ctx)
 	b.http.client.CloseIdleConnections()
 	if ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // being told to stop is no failure
 	}
 	l.report(bridges.Broken, err.Error())
 	return err
@@ -99,17 +99,20 @@ func (l *link) dial(ctx context.Context) error {
 		attempt, cancel := context.WithCancel(ctx)
 		ended := make(chan error, 1)
 		go func() { ended <- l.socket.RunContext(attempt) }()
+		var err error
+		var pause time.Duration
 		select {
 		case <-l.redial:
 			cancel()
-			<-ended
-		case err := <-ended:
+			err = <-ended
+		case err = <-ended:
 			cancel()
-			if fatal := appTokenError(err); fatal != nil {
-				return fatal
-			}
-			catchup.Sleep(ctx, maxRedial)
+			pause = maxRedial
 		}
+		if fatal := appTokenError(err); fatal != nil {
+			return fatal
+		}
+		catchup.Sleep(ctx, pause)
 	}
 	return ctx.Err()
 }
