@@ -192,8 +192,8 @@ func (a *Agent) runTool(ctx context.Context, d *Draft, env Env) {
 		d.answer(output.Say, said)
 	default:
 		d.Add(Result{CallID: call.ID, Output: output})
-		if output.Say != "" {
-			d.Posts = append(d.Posts, Post{Text: output.Say})
+		if output.Say != "" || output.File != nil {
+			d.Posts = append(d.Posts, Post{Text: output.Say, File: output.File})
 		}
 	}
 }

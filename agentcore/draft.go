@@ -18,6 +18,7 @@ type Draft struct {
 // Post is something to show the user.
 type Post struct {
 	Text string // Markdown
+	File *File
 }
 
 // Add appends events to the draft.

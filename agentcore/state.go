@@ -106,7 +106,7 @@ func (r Result) apply(s *State) {
 	if len(s.Open) == 0 {
 		return
 	}
-	s.add(llm.Message{Role: llm.ToolResult, CallID: r.CallID, Text: r.Output.Text, IsError: r.IsError})
+	s.add(llm.Message{Role: llm.ToolResult, CallID: r.CallID, Text: r.Output.Text, Images: r.Output.Images, IsError: r.IsError})
 	s.Open, s.started = s.Open[1:], false
 	if r.Output.Say != "" {
 		s.Turn.Said = append(s.Turn.Said, r.Output.Say)

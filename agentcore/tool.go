@@ -54,10 +54,20 @@ type Env struct {
 // Output is what a tool gives back.
 type Output struct {
 	Text string `json:"text,omitempty"` // for the model
-	// Say is shown to the user, exactly when the output is committed.
-	Say string `json:"say,omitempty"`
+	// Images are for the model too.
+	Images []llm.Image `json:"images,omitempty"`
+	// Say and File are shown to the user, exactly when the output is committed.
+	Say  string `json:"say,omitempty"`
+	File *File  `json:"file,omitempty"`
 	// Finish ends the turn, with Say as its answer.
 	Finish bool `json:"finish,omitempty"`
+}
+
+// File is a file for the user. Path is a private copy, which no tool can write.
+type File struct {
+	Name string `json:"name"`
+	MIME string `json:"mime"`
+	Path string `json:"path"`
 }
 
 // NewTool makes a tool whose schema is derived from the struct A. A field is named

@@ -32,6 +32,8 @@ type Sender struct {
 	// Roles are the platform's role ids that the sender holds in this chat.
 	Roles []string `json:"roles,omitempty"`
 	Bot   bool     `json:"bot,omitempty"`
+	// Contact is set when the sender is writing to the human whose account paws shares, and not to paws.
+	Contact bool `json:"contact,omitempty"`
 }
 
 // Message is one inbound message.
@@ -95,4 +97,11 @@ type File struct {
 type Button struct {
 	Label   string `json:"label"`
 	Command string `json:"command"`
+}
+
+// Command describes a chat command, for a platform that lists them natively. Using
+// one arrives as an addressed Message whose text is "/name arguments".
+type Command struct {
+	Name, Summary string
+	Args          string // a hint; empty if it takes none
 }

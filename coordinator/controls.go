@@ -20,7 +20,6 @@ func (c *Coordinator) controls() []commands.Command {
 		{Name: "new", Summary: "start a fresh conversation", Role: people.Member, Run: restart},
 		{Name: "status", Summary: "show the bridges and queues", Role: people.Member, Run: c.status},
 		{Name: "model", Args: "[name]", Summary: "show or choose this chat's model", Role: people.Member, Run: c.model},
-		commands.Usage(c.DB),
 	}
 }
 

@@ -15,10 +15,9 @@ func TestCommandsDoNotWaitBehindATurn(t *testing.T) {
 		w.start()
 		w.say("max", "think")
 		w.say("max", "!STATUS")
-		w.say("max", " /Usage ")
 		w.say("max", "/help")
-		w.say("max", "/usgae")
-		w.expect("max", "working on a message", "unmeasured", "/stop", "Did you mean `/usage`?")
+		w.say("max", "/stauts")
+		w.expect("max", "working on a message", "/stop", "Did you mean `/status`?")
 		w.expectCalls(1)
 	})
 }

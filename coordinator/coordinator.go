@@ -44,8 +44,8 @@ type Options struct {
 	Only string
 	// Profiles are the models. The first answers unless a chat has chosen another.
 	Profiles []llm.Profile
-	// Agent returns the agent that serves a role.
-	Agent func(people.Role) *agentcore.Agent
+	// Agent returns the agent for a turn. It is called inside a transaction, so it must be quick.
+	Agent func(Origin) *agentcore.Agent
 	// Workspaces is the folder that holds each room's workspace.
 	Workspaces string
 	// Concurrency is the number of turns that may run at once.

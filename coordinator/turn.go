@@ -57,7 +57,7 @@ func (l *link) beginTurn(tx *database.Tx, claim *lanes.Claim) (_ lanes.Job, err 
 	case t.person.Role == people.Stranger:
 		return nil, claim.Complete(tx, "ignored: the sender is no longer allowed")
 	}
-	t.agent = l.Agent(t.person.Role)
+	t.agent = l.Agent(t.origin())
 	t.env = agentcore.Env{
 		Conversation: t.Conversation, Workspace: Workspace(l.Workspaces, t.Message.Chat.Room()),
 		Person: t.person.ID, Chat: t.Message.Chat.Room(), Owner: t.person.Role == people.Owner, Private: t.Message.Direct,
@@ -92,6 +92,7 @@ func (t *turn) open(ctx context.Context, s agentcore.State) *agentcore.Draft {
 }
 
 func (t *turn) run(ctx context.Context) error {
+	ctx = context.WithValue(ctx, turnKey{}, t)
 	for !t.released {
 		d, failed := t.next(ctx)
 		if d == nil {

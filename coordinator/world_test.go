@@ -58,7 +58,7 @@ func scenario(t *testing.T, f func(w *world)) {
 func (w *world) start() {
 	w.Helper()
 	var err error
-	if w.db, err = database.Open(w.Context(), filepath.Join(w.dir, "paws.db"), lanes.Schema, chats.Schema, accounting.Schema); err != nil {
+	if w.db, err = database.Open(w.Context(), filepath.Join(w.dir, "paws.db"), lanes.Schema, chats.Schema, accounting.Schema, people.Schema); err != nil {
 		w.Fatal(err)
 	}
 	secrets := new(agentcore.Secrets)
@@ -66,9 +66,9 @@ func (w *world) start() {
 	options := coordinator.Options{
 		DB: w.db, Ledger: accounting.New(nil), People: people.New(w.rules), Bridges: map[string]bridges.Bridge{"test": w.platform},
 		Profiles: []llm.Profile{{Name: "default", Model: "m1", Client: w.model}},
-		Agent: func(role people.Role) *agentcore.Agent {
+		Agent: func(o coordinator.Origin) *agentcore.Agent {
 			agent := &agentcore.Agent{System: "Be brief.", Secrets: secrets, Tools: []agentcore.Tool{speak.Finish(), speak.SendMessage()}}
-			if role == people.Owner {
+			if o.Person.Role == people.Owner {
 				agent.Tools = append(agent.Tools, w.tools...)
 			}
 			return agent

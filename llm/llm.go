@@ -18,15 +18,6 @@ type Client interface {
 	Complete(ctx context.Context, request Request) (Response, error)
 }
 
-// Profile is a model as the owner has set it up.
-type Profile struct {
-	Name          string
-	Provider      string
-	Model         string
-	ContextWindow int // in tokens; 0 if unknown
-	Client        Client
-}
-
 // Request is the input of one call. A client does not change it.
 type Request struct {
 	System   string    `json:"system,omitempty"`

@@ -11,6 +11,8 @@ import (
 	"paws/cmd/paws/app"
 )
 
+func (c *cli) usageCommands() []*cobra.Command { return []*cobra.Command{c.usage()} }
+
 func (c *cli) usage() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{

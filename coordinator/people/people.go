@@ -26,7 +26,9 @@ func (r Role) String() string { return [...]string{"stranger", "guest", "member"
 // Person is whoever is behind an account.
 type Person struct {
 	// ID is an account, written as platform:id. Spending and limits follow it.
-	ID       string
+	ID string
+	// Accounts are all of the person's linked accounts.
+	Accounts []string
 	Role     Role
 	Timezone *time.Location
 }
@@ -59,7 +61,7 @@ func New(rules Rules) *Directory {
 // Identify returns the sender of a message, with their present rights in its chat.
 func (d *Directory) Identify(_ database.Reader, m bridges.Message) (Person, error) {
 	account := m.Chat.Platform + ":" + m.Sender.ID
-	return Person{ID: account, Role: d.roles[account], Timezone: d.rules.Timezone}, nil
+	return Person{ID: account, Accounts: []string{account}, Role: d.roles[account], Timezone: d.rules.Timezone}, nil
 }
 
 // Owners returns the owners' ids on one platform.

@@ -37,6 +37,14 @@ type Config struct {
 	Owners   IDs                `yaml:"owners"`
 	Profiles map[string]Profile `yaml:"profiles"`
 	Bridges  Bridges            `yaml:"bridges"`
+	Roles    Roles              `yaml:"roles"`
+	Chats    Chats              `yaml:"chats"`
+	Limits   Limits             `yaml:"limits"`
+	Budgets  Budgets            `yaml:"budgets"`
+	Sandbox  Sandbox            `yaml:"sandbox"`
+	Agent    Agent              `yaml:"agent"`
+	Web      Web                `yaml:"web"`
+	Tasks    Tasks              `yaml:"tasks"`
 	Log      Log                `yaml:"log"`
 
 	origin *origin
@@ -45,7 +53,9 @@ type Config struct {
 
 // Bridges holds each platform's section. A platform that is not in the file is nil.
 type Bridges struct {
-	Slack *Slack `yaml:"slack"`
+	Slack    *Slack    `yaml:"slack"`
+	Discord  *Discord  `yaml:"discord"`
+	WhatsApp *WhatsApp `yaml:"whatsapp"`
 }
 
 // Path says which file to read: the flag's, else $PAWS_CONFIG, else config.yaml in
@@ -145,10 +155,10 @@ func (c *Config) ready(at place) error {
 	if c.DataDir == "" {
 		return at.key("data_dir").errorf("is needed, because there is no home folder")
 	}
-	if _, ok := c.Profiles[DefaultProfile]; !ok {
+	if _, ok := c.Profiles[DefaultProfile]; !ok && c.Roles.Agent == "" {
 		return at.key("profiles").key(DefaultProfile).errorf("is missing; add a profile of that name to say which model answers")
 	}
-	return nil
+	return c.checkProfileNames(at)
 }
 
 func defaultDataDir() string {

@@ -40,9 +40,10 @@ func joinAccount(node *yaml.Node) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Line: node.Line, Value: node.Content[0].Value + ":" + node.Content[1].Value}
 }
 
+var platforms = []string{"slack", "discord", "whatsapp", "terminal"}
+
 // checkOwners also brings each owner into the form platform:id.
 func checkOwners(owners IDs, at place) error {
-	platforms := []string{"slack", "discord", "whatsapp", "terminal"}
 	for i, owner := range owners {
 		platform, id, _ := strings.Cut(owner, ":")
 		platform, id = strings.ToLower(strings.TrimSpace(platform)), strings.TrimSpace(id)

@@ -13,16 +13,32 @@ import (
 const system = "You are paws, an assistant in a chat. Answer briefly, in Markdown; your reply is posted to the chat. " +
 	"Use tools when they help, and never claim to have done what you have not. " + coordinator.HeaderGuide
 
-// agents returns the agent for each role. They are made on first use, to keep the start quick.
-func (a *App) agents() func(people.Role) *agentcore.Agent {
-	byRole := sync.OnceValue(func() map[people.Role]*agentcore.Agent {
-		talk := []agentcore.Tool{speak.Finish(), speak.SendMessage()}
-		member := &agentcore.Agent{System: system, Secrets: a.secrets, Tools: append(talk, fileeditor.New(a.path("undo")))}
-		return map[people.Role]*agentcore.Agent{
-			people.Guest:  {System: system, Secrets: a.secrets, Tools: talk},
-			people.Member: member,
-			people.Owner:  member,
+// grant is some tools, and who may use them.
+type grant struct {
+	allowed func(coordinator.Origin) bool
+	tools   func() []agentcore.Tool
+}
+
+// offer adds tools to the turns that are allowed them. They are made on first use, to keep the start quick.
+func (a *App) offer(allowed func(coordinator.Origin) bool, tools func() []agentcore.Tool) {
+	a.grants = append(a.grants, grant{allowed, sync.OnceValue(tools)})
+}
+
+func atLeast(role people.Role) func(coordinator.Origin) bool {
+	return func(o coordinator.Origin) bool { return o.Person.Role >= role }
+}
+
+// agents offers the basic tools, and returns the function that puts each turn's agent together.
+func (a *App) agents() func(coordinator.Origin) *agentcore.Agent {
+	a.offer(atLeast(people.Guest), func() []agentcore.Tool { return []agentcore.Tool{speak.Finish(), speak.SendMessage()} })
+	a.offer(atLeast(people.Member), func() []agentcore.Tool { return []agentcore.Tool{fileeditor.New(a.path("undo"))} })
+	return func(o coordinator.Origin) *agentcore.Agent {
+		agent := &agentcore.Agent{System: system, Secrets: a.secrets}
+		for _, g := range a.grants {
+			if g.allowed(o) {
+				agent.Tools = append(agent.Tools, g.tools()...)
+			}
 		}
-	})
-	return func(role people.Role) *agentcore.Agent { return byRole()[role] }
+		return agent
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"paws/accounting"
 	"paws/agentcore"
@@ -17,6 +18,9 @@ import (
 	"paws/cmd/paws/control"
 	"paws/coordinator"
 	"paws/coordinator/chats"
+	"paws/coordinator/memory"
+	"paws/coordinator/people"
+	"paws/coordinator/schedule"
 	"paws/internal/config"
 	"paws/internal/database"
 	"paws/lanes"
@@ -32,6 +36,9 @@ const (
 	Offline              // nothing: it only answers control calls, and needs no working model
 )
 
+// ChatStream names the control stream of the terminal bridge.
+const ChatStream = "chat"
+
 // App is an assembled system. It holds the data folder until Close.
 type App struct {
 	cfg         *config.Config
@@ -43,11 +50,19 @@ type App struct {
 	terminal    *terminal.Bridge
 	coordinator *coordinator.Coordinator
 	control     *control.Server
+
+	loginParts
+	sandboxParts
+	whatsAppParts
+
+	grants  []grant
+	jobs    []func(context.Context) // run beside the coordinator
+	closers []func() error
 }
 
 // Schemas lists the tables of every package.
 func Schemas() []database.Schema {
-	return []database.Schema{lanes.Schema, chats.Schema, accounting.Schema}
+	return []database.Schema{lanes.Schema, chats.Schema, accounting.Schema, people.Schema, schedule.Schema, memory.Schema}
 }
 
 // Open assembles the system. It connects to nothing.
@@ -76,10 +91,15 @@ func Open(ctx context.Context, cfg *config.Config, mode Mode, logTo io.Writer) (
 	if a.db, err = database.Open(ctx, a.path("paws.db"), Schemas()...); err != nil {
 		return nil, err
 	}
-	a.ledger = accounting.New(a.prices())
+	a.ledger = a.newLedger()
 	options.DB, options.Ledger, options.Agent = a.db, a.ledger, a.agents()
 	a.coordinator = coordinator.New(options)
-	a.handleCalls()
+	a.control.HandleStream(ChatStream, a.terminal.Serve)
+	for _, add := range []func() error{a.addPeople, a.addAccounting, a.addLogins, a.addWhatsApp, a.addSandbox, a.addWeb, a.addMemory, a.addTasks} {
+		if err := add(); err != nil {
+			return nil, errors.Join(err, a.Close())
+		}
+	}
 	return a, nil
 }
 
@@ -101,13 +121,24 @@ func (a *App) Run(ctx context.Context) error {
 	if err := a.control.Listen(ctx, a.cfg.DataDir); err != nil {
 		return err
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	var jobs sync.WaitGroup
+	defer jobs.Wait()
+	defer cancel()
+	for _, job := range a.jobs {
+		jobs.Go(func() { job(ctx) })
+	}
 	return a.coordinator.Run(ctx)
 }
 
 // Close releases the data folder.
 func (a *App) Close() error {
 	a.control.Close()
-	return a.db.Close()
+	var errs []error
+	for _, closer := range a.closers {
+		errs = append(errs, closer())
+	}
+	return errors.Join(append(errs, a.db.Close())...)
 }
 
 // Connect reaches the running process, if there is one. Otherwise it opens the system

@@ -6,10 +6,25 @@ import (
 	"paws/bridges/terminal"
 )
 
+// bridges makes the configured bridges. That takes no I/O.
 func (a *App) bridges() map[string]bridges.Bridge {
 	all := map[string]bridges.Bridge{terminal.Platform: a.terminal}
 	if s := a.cfg.Bridges.Slack; s != nil {
 		all[slack.Platform] = slack.New(slack.Options{BotToken: string(s.BotToken), AppToken: string(s.AppToken), APIURL: s.APIURL, Log: a.log})
 	}
+	if a.cfg.Bridges.Discord != nil {
+		all["discord"] = a.discordBridge()
+	}
+	if a.cfg.Bridges.WhatsApp != nil {
+		all["whatsapp"] = a.whatsAppBridge()
+	}
 	return all
+}
+
+// chatCommands lists the commands, for a bridge that is running.
+func (a *App) chatCommands() (list []bridges.Command) {
+	for _, c := range a.coordinator.Commands.All() {
+		list = append(list, bridges.Command{Name: c.Name, Summary: c.Summary, Args: c.Args})
+	}
+	return list
 }

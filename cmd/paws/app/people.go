@@ -19,3 +19,5 @@ func (a *App) people() *people.Directory {
 	}
 	return people.New(rules)
 }
+
+func (a *App) addPeople() error { return nil }

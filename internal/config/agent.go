@@ -1,0 +1,4 @@
+package config
+
+// Agent is the section agent.
+type Agent struct{}

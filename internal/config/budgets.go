@@ -1,0 +1,4 @@
+package config
+
+// Budgets is the section budgets.
+type Budgets struct{}

@@ -1,0 +1,4 @@
+package config
+
+// Limits is the section limits.
+type Limits struct{}

@@ -1,0 +1,4 @@
+package config
+
+// Sandbox is the section sandbox.
+type Sandbox struct{}

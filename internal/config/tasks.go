@@ -1,0 +1,4 @@
+package config
+
+// Tasks is the section tasks.
+type Tasks struct{}

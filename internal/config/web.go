@@ -1,0 +1,4 @@
+package config
+
+// Web is the section web.
+type Web struct{}
