@@ -59,8 +59,12 @@ func New(rules Rules) *Directory {
 }
 
 // Identify returns the sender of a message, with their present rights in its chat.
-func (d *Directory) Identify(_ database.Reader, m bridges.Message) (Person, error) {
-	account := m.Chat.Platform + ":" + m.Sender.ID
+func (d *Directory) Identify(r database.Reader, m bridges.Message) (Person, error) {
+	return d.Lookup(r, m.Chat.Platform+":"+m.Sender.ID, m.Chat, m.Sender.Roles)
+}
+
+// Lookup returns a person's present rights in a chat. Roles are the platform's role ids that they hold there.
+func (d *Directory) Lookup(_ database.Reader, account string, _ bridges.Chat, _ []string) (Person, error) {
 	return Person{ID: account, Accounts: []string{account}, Role: d.roles[account], Timezone: d.rules.Timezone}, nil
 }
 
