@@ -1,0 +1,2 @@
+// Package sandbox runs programs that nobody has vouched for.
+package sandbox
