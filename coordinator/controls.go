@@ -23,6 +23,10 @@ func (c *Coordinator) controls() []commands.Command {
 	}
 }
 
+// OnStop has f called, with the chat's conversation, whenever /stop is used by someone
+// who may stop what runs there. F must not block. OnStop must not be called after Run.
+func (c *Coordinator) OnStop(f func(conversation int64)) { c.onStop = append(c.onStop, f) }
+
 // stop ends the asker's work in the chat. An owner also ends a running turn of anyone else.
 func (c *Coordinator) stop(tx *database.Tx, r commands.Request) (commands.Reply, error) {
 	intake, lane := c.links[r.Message.Chat.Platform].intake, r.Message.Chat.Key()
@@ -41,6 +45,11 @@ func (c *Coordinator) stop(tx *database.Tx, r commands.Request) (commands.Reply,
 			return commands.Reply{}, err
 		}
 		stopped += n
+	}
+	if r.Person.Role >= people.Member && (!busy || slices.Contains(senders, head.Sender)) {
+		for _, f := range c.onStop {
+			tx.OnCommit(func() { f(r.Conversation) })
+		}
 	}
 	switch {
 	case stopped > 1:

@@ -66,6 +66,9 @@ type Coordinator struct {
 	turns   *lanes.Worker
 	slow    *lanes.Worker // for commands
 	started time.Time
+
+	onStop      []func(conversation int64)
+	statusLines []func() string
 }
 
 // New returns a coordinator that does nothing until Run.

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -47,6 +48,16 @@ func newLink(c *Coordinator, platform string) *link {
 		outbox:   lanes.NewQueue("outbox:"+platform, sendPolicy),
 		status:   bridges.Status{State: bridges.Connecting},
 	}
+}
+
+// ErrNoBridge means that a chat's platform is not in the config.
+var ErrNoBridge = errors.New("the chat's bridge is not configured")
+
+func (c *Coordinator) link(platform string) (*link, error) {
+	if l, ok := c.links[platform]; ok {
+		return l, nil
+	}
+	return nil, fmt.Errorf("%w: %s", ErrNoBridge, platform)
 }
 
 // attach has this process work the link's queues.

@@ -82,6 +82,15 @@ func (p post) key(chunk int) string {
 
 func keyPrefix(about string) string { return fmt.Sprintf("%.6X", sha256.Sum256([]byte(about))) }
 
+// Announce posts a text in a chat, outside any turn. Texts with the same non-empty once are posted a single time.
+func (c *Coordinator) Announce(tx *database.Tx, chat bridges.Chat, once, text string) error {
+	l, err := c.link(chat.Platform)
+	if err != nil {
+		return err
+	}
+	return l.post(tx, post{Chat: chat, Text: text, Once: once})
+}
+
 // Alert tells the owners something, in their direct chats on every bridge that is not
 // broken. Alerts with the same non-empty once are sent a single time.
 func (c *Coordinator) Alert(tx *database.Tx, once, text string) error {

@@ -17,6 +17,8 @@ import (
 type Status struct {
 	Started time.Time      `json:"started"`
 	Bridges []BridgeStatus `json:"bridges"`
+	// Notes are what other parts have added with AddStatus.
+	Notes []string `json:"notes"`
 }
 
 // BridgeStatus is one bridge that this process runs, with its queues.
@@ -27,9 +29,18 @@ type BridgeStatus struct {
 	Outbox lanes.Counts `json:"outbox"`
 }
 
+// AddStatus adds a line, unless it is empty, to what owners see of the status. Line
+// must be quick, and must not write. AddStatus must not be called after Run.
+func (c *Coordinator) AddStatus(line func() string) { c.statusLines = append(c.statusLines, line) }
+
 // Status returns the present status.
 func (c *Coordinator) Status(r database.Reader) (s Status, err error) {
 	s.Started = c.started
+	for _, line := range c.statusLines {
+		if text := line(); text != "" {
+			s.Notes = append(s.Notes, text)
+		}
+	}
 	for _, l := range c.running {
 		b := BridgeStatus{Platform: l.platform}
 		b.Status, _ = l.state()
@@ -82,6 +93,9 @@ func (c *Coordinator) status(tx *database.Tx, r commands.Request) (commands.Repl
 		} else if b.Platform == chat.Platform {
 			lines = append(lines, fmt.Sprintf("%s: %s", b.Platform, b.State))
 		}
+	}
+	if r.Person.Role == people.Owner {
+		lines = append(lines, s.Notes...)
 	}
 	return commands.Say("paws has been up for %s.\n\n- %s", tx.Now().Sub(s.Started).Round(time.Second), strings.Join(lines, "\n- "))
 }

@@ -51,7 +51,15 @@ func Say(format string, args ...any) (Reply, error) {
 }
 
 // Table holds the commands in the order in which /help lists them.
-type Table struct{ commands []Command }
+type Table struct {
+	commands []Command
+	catches  []catch
+}
+
+type catch struct {
+	matches func(text string) bool
+	command Command
+}
 
 // NewTable returns a table that has /help.
 func NewTable() *Table {
@@ -63,6 +71,17 @@ func NewTable() *Table {
 // Add adds commands. It must not be called once messages arrive.
 func (t *Table) Add(commands ...Command) { t.commands = append(t.commands, commands...) }
 
+// Catch hands every text that matches, whole, to a command that /help does not list.
+// It is for text that must reach neither the model nor the database, whoever sends it.
+func (t *Table) Catch(matches func(text string) bool, c Command) {
+	t.catches = append(t.catches, catch{matches, c})
+}
+
+// Catches reports whether a text is one that must not be kept.
+func (t *Table) Catches(text string) bool {
+	return slices.ContainsFunc(t.catches, func(c catch) bool { return c.matches(text) })
+}
+
 // All returns the commands.
 func (t *Table) All() []Command { return slices.Clone(t.commands) }
 
@@ -70,6 +89,21 @@ func (t *Table) All() []Command { return slices.Clone(t.commands) }
 // A command that is mistyped, or above the role, is matched by one that says so.
 func (t *Table) Match(text string, role people.Role) (c Command, args string, ok bool) {
 	text = strings.TrimSpace(text)
+	if c, args, ok = t.named(text, role); ok && c.Name != "" && c.Run != nil {
+		return c, args, true
+	}
+	for _, caught := range t.catches {
+		if caught.matches(text) {
+			if role < caught.command.Role {
+				return refusal("That looks like a secret, so I have not kept it."), "", true
+			}
+			return caught.command, text, true
+		}
+	}
+	return c, args, ok
+}
+
+func (t *Table) named(text string, role people.Role) (c Command, args string, ok bool) {
 	if text == "" || (text[0] != '/' && text[0] != '!') {
 		return Command{}, "", false
 	}
