@@ -6,6 +6,10 @@
 // next step. So a process may die at any moment: a model call is then made again,
 // while a tool that may have acted is not, and the model is told so.
 //
+// A call that needs approval makes the turn wait, and nothing but Draft.Decide lets it
+// run. A context that nears the model's window is condensed in a step of its own; the
+// log keeps everything, and a fold may start at the last Condensed event.
+//
 // Conversation drives an agent over any Log. A program with transactions of its own
 // calls Resume and Step itself.
 package agentcore
@@ -15,7 +19,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -34,15 +37,22 @@ type Agent struct {
 	MaxSteps int
 	// Secrets are masked in all that the model and the tools produce.
 	Secrets *Secrets
+	// Policy says which calls need approval.
+	Policy Policy
+	// ContextWindow is the model's, in tokens; 0 means DefaultContextWindow.
+	ContextWindow int64
 }
 
-// Resume readies a turn that was read from its log, after a pause or a crash.
+// Resume readies a turn that was read from its log, after a pause, a decision or a crash.
 func (a *Agent) Resume(ctx context.Context, d *Draft, env Env) {
 	if d.Status == StatusPaused {
 		d.Add(Resumed{})
 	}
-	d.closeStarted()
-	a.advance(ctx, d, env)
+	if d.Status == StatusRunning {
+		d.closeStarted()
+		a.configure(d)
+		a.advance(ctx, d, env)
+	}
 }
 
 // Step takes a running turn one step on. The draft must start from a committed state.
@@ -56,47 +66,38 @@ func (a *Agent) Step(ctx context.Context, d *Draft, env Env, model llm.Client) e
 		d.Pause() // so the log says that the next tool did not begin
 		return err
 	}
+	a.configure(d)
 	if len(d.Open) > 0 {
 		// After an error the start of a tool that acts may have yet to be committed.
-		if tool, ok := a.tool(d.Open[0].Name); ok && (tool.Effect != Acts || d.started) {
-			a.runTool(ctx, d, env)
+		if in, ok := a.admit(d, env); ok && (!d.runsOnce(in) || d.started) {
+			a.runTool(ctx, d, env, in)
 		}
 		if ctx.Err() != nil && d.Status == StatusRunning {
 			return ctx.Err()
 		}
-	} else {
-		response, err := model.Complete(ctx, a.Request(&d.State, env))
-		if err != nil {
-			return err
-		}
-		a.reply(ctx, d, env, response)
+	} else if err := a.consult(ctx, d, env, model); err != nil {
+		return err
 	}
 	a.advance(ctx, d, env)
 	return nil
 }
 
-// Request is what the model is sent for a state.
-func (a *Agent) Request(s *State, env Env) llm.Request {
-	specs := make([]llm.Tool, len(a.Tools))
-	for i, tool := range a.Tools {
-		specs[i] = tool.Spec
+// consult calls the model, for a summary or for its next reply.
+func (a *Agent) consult(ctx context.Context, d *Draft, env Env, model llm.Client) error {
+	if a.fit(d); !d.NeedsModel() { // a message may have joined since the last step
+		return nil
 	}
-	return llm.Request{
-		System: a.System, Messages: s.Messages, Tools: specs,
-		CacheKey: "paws-" + strconv.FormatInt(env.Conversation, 10),
+	if plan, ok := a.plan(&d.State); ok {
+		return a.summarise(ctx, d, plan, model)
 	}
-}
-
-// InputTokens estimates the size of the next request.
-func (a *Agent) InputTokens(s *State) int64 {
-	if s.counted {
-		return s.Tokens
+	request := a.Request(&d.State, env)
+	response, err := model.Complete(ctx, request)
+	if a.overflowed(d, request, err) {
+		return nil
+	} else if err == nil {
+		a.reply(ctx, d, env, response)
 	}
-	size := len(a.System)
-	for _, tool := range a.Tools {
-		size += len(tool.Spec.Description) + len(tool.Spec.Parameters)
-	}
-	return s.Tokens + int64(size/bytesPerToken)
+	return err
 }
 
 func (a *Agent) reply(ctx context.Context, d *Draft, env Env, response llm.Response) {
@@ -123,7 +124,7 @@ func (a *Agent) reply(ctx context.Context, d *Draft, env Env, response llm.Respo
 		d.answer(reply.Text, d.Turn.Said)
 	case len(d.Turn.Said) > 0 && !response.Truncated: // it has answered through a tool
 		d.End(Answered, "")
-	case d.Turn.nudged:
+	case d.Turn.Nudged:
 		d.End(Failed, "The model gave an empty answer twice. Try again, or pick another with /model.")
 	default:
 		d.Add(Nudge{Text: "your last reply was empty or cut off. Answer briefly, or call a tool"})
@@ -137,26 +138,24 @@ func (a *Agent) loneFinish(ctx context.Context, env Env, calls []llm.ToolCall) (
 	if len(calls) != 1 {
 		return "", false
 	}
-	tool, ok := a.tool(calls[0].Name)
-	if !ok || tool.Effect != Instant {
+	in, err := a.resolve(calls[0])
+	if err != nil || in.Effect != Instant || in.Assess != nil {
 		return "", false
 	}
-	output, err := a.call(ctx, tool, env, calls[0])
+	output, err := a.call(ctx, in, env)
 	return strings.TrimSpace(output.Say), err == nil && output.Finish
 }
 
 // advance adds the events that need no waiting, up to the next slow step.
 func (a *Agent) advance(ctx context.Context, d *Draft, env Env) {
 	for d.Status == StatusRunning && len(d.Open) > 0 {
-		call := d.Open[0]
-		tool, ok := a.tool(call.Name)
+		in, ok := a.admit(d, env)
 		switch {
 		case !ok:
-			d.fail(fmt.Sprintf("There is no tool %q for this user in this chat.", call.Name))
-		case tool.Effect == Instant:
-			a.runTool(ctx, d, env)
-		case tool.Effect == Acts:
-			d.Add(Started{CallID: call.ID})
+		case in.Effect == Instant:
+			a.runTool(ctx, d, env, in)
+		case d.runsOnce(in):
+			d.Add(Started{CallID: d.Open[0].ID})
 			return
 		default:
 			return
@@ -165,47 +164,64 @@ func (a *Agent) advance(ctx context.Context, d *Draft, env Env) {
 	if limit := cmp.Or(a.MaxSteps, DefaultMaxSteps); d.NeedsModel() && d.Turn.Steps >= limit {
 		d.End(Failed, fmt.Sprintf("I stopped at the limit of %d steps for one request. Say \"continue\" to go on.", limit))
 	}
-}
-
-func (a *Agent) tool(name string) (Tool, bool) {
-	i := slices.IndexFunc(a.Tools, func(t Tool) bool { return t.Spec.Name == name })
-	if i < 0 {
-		return Tool{}, false
+	if d.NeedsModel() {
+		d.breakLoop()
 	}
-	return a.Tools[i], true
+	if d.NeedsModel() {
+		a.fit(d)
+	}
 }
 
-// runTool runs the first open call, which advance has found to be a known tool.
-func (a *Agent) runTool(ctx context.Context, d *Draft, env Env) {
-	call, said := d.Open[0], d.Turn.Said
-	tool, _ := a.tool(call.Name)
-	// Some providers number the calls of every reply from zero.
-	env.CallID = strconv.FormatInt(d.replySeq, 10) + "/" + call.ID
-	output, err := a.call(ctx, tool, env, call)
+// admit reports whether the first open call may run. If not, it has refused it or asked for approval.
+func (a *Agent) admit(d *Draft, env Env) (invocation, bool) {
+	in, err := a.resolve(d.Open[0])
+	var approval *Approval
+	if err == nil {
+		approval, err = a.question(&d.State, env, in)
+	}
 	switch {
-	case err != nil && ctx.Err() != nil && tool.Effect != Instant:
+	case err != nil:
+		d.fail(a.clean(err.Error()))
+	case approval != nil:
+		d.Add(Asked{*approval})
+	}
+	return in, err == nil && approval == nil
+}
+
+// runsOnce reports whether the first open call needs its start in the log. An approval is good for one run.
+func (s *State) runsOnce(in invocation) bool {
+	return in.Effect == Acts || (in.Effect == Repeatable && s.approved != nil)
+}
+
+// runTool runs the first open call, which has been admitted.
+func (a *Agent) runTool(ctx context.Context, d *Draft, env Env, in invocation) {
+	call, said := d.Open[0], d.Turn.Said
+	// Some providers number the calls of every reply from zero.
+	env.CallID, env.Note = strconv.FormatInt(d.replySeq, 10)+"/"+call.ID, d.Notes[in.Spec.Name]
+	output, err := a.call(ctx, in, env)
+	result := Result{CallID: call.ID, Output: output}
+	if output.Note != "" {
+		result.Tool = in.Spec.Name
+	}
+	switch {
+	case err != nil && ctx.Err() != nil && in.Effect != Instant:
 		d.closeStarted() // one that is repeatable stays open
 	case err != nil:
 		d.fail(a.clean(err.Error()))
 	case output.Finish && len(d.held) == 0: // a message that came meanwhile is owed an answer too
-		d.Add(Result{CallID: call.ID, Output: output})
+		d.Add(result)
 		d.answer(output.Say, said)
 	default:
-		d.Add(Result{CallID: call.ID, Output: output})
+		d.Add(result)
 		if output.Say != "" || output.File != nil {
 			d.Posts = append(d.Posts, Post{Text: output.Say, File: output.File})
 		}
 	}
 }
 
-func (a *Agent) call(ctx context.Context, tool Tool, env Env, call llm.ToolCall) (output Output, err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("%s crashed: %v", call.Name, p)
-		}
-	}()
-	output, err = tool.Run(ctx, env, []byte(call.Arguments))
-	output.Text, output.Say = a.clean(cmp.Or(output.Text, "Done.")), a.clean(output.Say)
+func (a *Agent) call(ctx context.Context, in invocation, env Env) (Output, error) {
+	output, err := in.run(ctx, env)
+	output.Text, output.Say, output.Note = a.clean(cmp.Or(output.Text, "Done.")), a.clean(output.Say), a.clean(output.Note)
 	return output, err
 }
 

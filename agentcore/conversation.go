@@ -10,7 +10,7 @@ import (
 
 // Log stores one conversation's events.
 type Log interface {
-	// Events returns all of them, oldest first.
+	// Events returns all of them, or those from a Condensed event on, oldest first.
 	Events(ctx context.Context) ([]Event, error)
 	// Append stores all of the events or none.
 	Append(ctx context.Context, events []Event) error
@@ -56,16 +56,38 @@ func (c *Conversation) State() State { return c.state }
 
 // Send adds a user's message, for Run to answer.
 func (c *Conversation) Send(ctx context.Context, m Message) error {
-	d := &Draft{State: c.state}
 	m.Text = c.agent.clean(m.Text)
-	d.Add(m)
+	return c.change(ctx, func(d *Draft) error {
+		d.Add(m)
+		return nil
+	})
+}
+
+// Decide is Draft.Decide, for Run to act on.
+func (c *Conversation) Decide(ctx context.Context, id string, approved bool, by, reason string) error {
+	return c.change(ctx, func(d *Draft) error { return d.Decide(id, approved, by, c.agent.clean(reason)) })
+}
+
+// Condense is Draft.Condense, for Run to carry out.
+func (c *Conversation) Condense(ctx context.Context) error {
+	return c.change(ctx, func(d *Draft) error { return d.Condense("") })
+}
+
+// Undo is Draft.Undo.
+func (c *Conversation) Undo(ctx context.Context) error { return c.change(ctx, (*Draft).Undo) }
+
+func (c *Conversation) change(ctx context.Context, f func(*Draft) error) error {
+	d := &Draft{State: c.state}
+	if err := f(d); err != nil {
+		return err
+	}
 	return c.commit(ctx, d)
 }
 
 // Pause makes Run return after the step that is under way.
 func (c *Conversation) Pause() { c.pause.Store(true) }
 
-// Run works until the turn ends or is paused, and returns what it has for the user.
+// Run works until the turn ends, is paused or waits for approval, and returns what it has for the user.
 // After a pause, a crash or an error, Run takes the turn up where it was left.
 func (c *Conversation) Run(ctx context.Context) (posts []Post, err error) {
 	defer c.pause.Store(false)

@@ -43,9 +43,7 @@ func (d *Draft) End(ending Ending, reason string) {
 		return
 	}
 	d.closeStarted()
-	for len(d.Open) > 0 {
-		d.fail("Not run: the turn ended first.")
-	}
+	d.dropOpen("Not run: the turn ended first.")
 	d.Add(Ended{Ending: ending, Reason: reason})
 }
 
@@ -54,6 +52,13 @@ func (d *Draft) closeStarted() {
 	if d.started {
 		d.fail("Interrupted: the outcome is unknown. It may or may not have taken effect; " +
 			"check before you repeat it, and tell the user.")
+	}
+}
+
+// dropOpen closes every open call with an error.
+func (d *Draft) dropOpen(text string) {
+	for len(d.Open) > 0 {
+		d.fail(text)
 	}
 }
 

@@ -48,11 +48,14 @@ type Result struct {
 	CallID  string `json:"call_id"`
 	Output  Output `json:"output"`
 	IsError bool   `json:"is_error,omitempty"`
+	// Tool is set if the output has a note, and says whose that is.
+	Tool string `json:"tool,omitempty"`
 }
 
 // Nudge is a correction that the agent gives to the model.
 type Nudge struct {
 	Text string `json:"text"`
+	Loop bool   `json:"loop,omitempty"` // it is about a loop, not an empty reply
 }
 
 // Paused sets a turn aside between two steps. No tool is running.
@@ -102,6 +105,30 @@ func (Resumed) Kind() string { return "resumed" }
 // Kind implements Body.
 func (Ended) Kind() string { return "ended" }
 
+// Kind implements Body.
+func (Asked) Kind() string { return "asked" }
+
+// Kind implements Body.
+func (Decided) Kind() string { return "decided" }
+
+// Kind implements Body.
+func (CondenseAsked) Kind() string { return "condense_asked" }
+
+// Kind implements Body.
+func (Overflowed) Kind() string { return "overflowed" }
+
+// Kind implements Body.
+func (Trimmed) Kind() string { return "trimmed" }
+
+// Kind implements Body.
+func (Condensed) Kind() string { return "condensed" }
+
+// Kind implements Body.
+func (Configured) Kind() string { return "configured" }
+
+// Kind implements Body.
+func (Undone) Kind() string { return "undone" }
+
 // DecodeBody reads a stored body.
 func DecodeBody(kind string, data []byte) (Body, error) {
 	switch kind {
@@ -121,6 +148,22 @@ func DecodeBody(kind string, data []byte) (Body, error) {
 		return decode[Resumed](data)
 	case Ended{}.Kind():
 		return decode[Ended](data)
+	case Asked{}.Kind():
+		return decode[Asked](data)
+	case Decided{}.Kind():
+		return decode[Decided](data)
+	case CondenseAsked{}.Kind():
+		return decode[CondenseAsked](data)
+	case Overflowed{}.Kind():
+		return decode[Overflowed](data)
+	case Trimmed{}.Kind():
+		return decode[Trimmed](data)
+	case Condensed{}.Kind():
+		return decode[Condensed](data)
+	case Configured{}.Kind():
+		return decode[Configured](data)
+	case Undone{}.Kind():
+		return decode[Undone](data)
 	}
 	return nil, fmt.Errorf("unknown kind of event %q", kind)
 }

@@ -12,12 +12,12 @@ import (
 
 func TestCrashAtEveryCommit(t *testing.T) {
 	unknown := 0
-	for at := 3; ; at++ { // the first commit is the message
+	for at := 5; ; at++ { // the first commits are the message and the setup
 		r := newRig(t, calls("act {}", `send_message {"message":"half"}`, "read {}", "act {}"), calls("act {}"), says("done"))
 		r.crashAt = at
 		if _, err := r.ask("go").Run(t.Context()); err == nil {
 			if unknown != 6 { // before and after each of three runs
-				t.Errorf("%d of %d crashes left an outcome unknown", unknown, at-3)
+				t.Errorf("%d of %d crashes left an outcome unknown", unknown, at-5)
 			}
 			return
 		}
@@ -62,7 +62,7 @@ func TestCancelledToolRunsAgainOnlyIfRepeatable(t *testing.T) {
 		if _, err := r.ask("go").Run(ctx); !errors.Is(err, context.Canceled) {
 			t.Fatal(err)
 		}
-		if posts := r.run(r.open()); posts != "done" || r.runs["2/"+tool+"0"] != runs || r.told("unknown") != (runs == 1) {
+		if posts := r.run(r.open()); posts != "done" || r.runs["3/"+tool+"0"] != runs || r.told("unknown") != (runs == 1) {
 			t.Errorf("%s: posts %q, tools %v", tool, posts, r.runs)
 		}
 	}

@@ -1,8 +1,10 @@
 package agentcore
 
 import (
+	"maps"
 	"slices"
 
+	"paws/agentcore/condense"
 	"paws/llm"
 )
 
@@ -14,6 +16,7 @@ const (
 	StatusIdle Status = iota
 	StatusRunning
 	StatusPaused
+	StatusWaiting // for a decision on State.Approval
 )
 
 // State is a fold of a conversation's log. The zero State is an empty conversation.
@@ -31,7 +34,15 @@ type State struct {
 	Turn Turn
 	// Tokens is the context's size: the provider's last count, plus an estimate of what came since.
 	Tokens int64
+	// Approval is set while the turn waits for a decision on Open[0].
+	Approval *Approval
+	// Notes is what tools keep in the conversation, by their names. It is replaced, never written to.
+	Notes map[string]string
+	// Setup is the digest in the last Configured event.
+	Setup string
 
+	approved *Approval     // of Open[0]
+	marks    []Mark        // of the turns that can be taken back
 	counted  bool          // Tokens includes the system text and the tools
 	started  bool          // Open[0] may have acted
 	replySeq int64         // of the reply that Open is from
@@ -40,13 +51,20 @@ type State struct {
 
 // Turn is the progress of one turn.
 type Turn struct {
-	Refs  []string // of the messages that it answers
-	Steps int      // replies from the model
-	Said  []string // what its tools have shown the user
-	Ended Ended    // zero while it is under way
+	Refs  []string `json:"refs,omitempty"`  // of the messages that it answers
+	Steps int      `json:"steps,omitempty"` // replies from the model
+	Said  []string `json:"said,omitempty"`  // what its tools have shown the user
+	Ended Ended    `json:"ended,omitzero"`  // zero while it is under way
 
-	start  int // index of its first message
-	nudged bool
+	Requests []int   `json:"requests,omitempty"` // where its users' messages are in the context
+	Nudged   bool    `json:"nudged,omitempty"`   // about an empty reply
+	Rounds   []Round `json:"rounds,omitempty"`   // the last few since the user spoke
+	Warned   bool    `json:"warned,omitempty"`   // about a loop, since the user spoke
+
+	CondenseAsked bool  `json:"condense_asked,omitempty"` // and not yet done
+	Condensed     bool  `json:"condensed,omitempty"`      // and the model has not been tried since
+	Overflows     int   `json:"overflows,omitempty"`      // since the last reply
+	Window        int64 `json:"window,omitempty"`         // from the last of those
 }
 
 // Apply folds the next event into the state.
@@ -63,21 +81,12 @@ func (s *State) add(m llm.Message) {
 	s.Tokens += EstimateTokens(m)
 }
 
-const bytesPerToken = 4
-
 // EstimateTokens guesses a message's size, for use until a provider has counted it.
-func EstimateTokens(m llm.Message) int64 {
-	const framing, perImage = 4, 1000
-	size := len(m.Text)
-	for _, call := range m.Calls {
-		size += len(call.Name) + len(call.Arguments)
-	}
-	return int64(size/bytesPerToken + framing + perImage*len(m.Images))
-}
+func EstimateTokens(m llm.Message) int64 { return condense.Tokens(m) }
 
 func (m Message) apply(s *State) {
 	if s.Status == StatusIdle {
-		s.Status, s.Turn = StatusRunning, Turn{start: len(s.Messages)}
+		s.Status, s.Turn = StatusRunning, Turn{}
 	}
 	s.Turn.Refs = append(s.Turn.Refs, m.Ref)
 	message := llm.Message{Role: llm.User, Text: m.Text, Images: m.Images}
@@ -85,11 +94,21 @@ func (m Message) apply(s *State) {
 		s.held = append(s.held, message)
 		return
 	}
-	s.add(message)
+	s.addRequest(message)
+}
+
+func (s *State) addRequest(m llm.Message) {
+	if len(s.Turn.Requests) == 0 {
+		s.mark()
+	}
+	s.Turn.Requests = append(s.Turn.Requests, len(s.Messages))
+	s.Turn.Rounds, s.Turn.Warned = nil, false
+	s.add(m)
 }
 
 func (r Reply) apply(s *State) {
 	s.Turn.Steps++
+	s.Turn.CondenseAsked, s.Turn.Condensed, s.Turn.Overflows, s.Turn.Window = false, false, 0, 0
 	if r.Text == "" && len(r.Calls) == 0 {
 		return // providers refuse an empty message
 	}
@@ -107,20 +126,27 @@ func (r Result) apply(s *State) {
 		return
 	}
 	s.add(llm.Message{Role: llm.ToolResult, CallID: r.CallID, Text: r.Output.Text, Images: r.Output.Images, IsError: r.IsError})
-	s.Open, s.started = s.Open[1:], false
+	s.Open, s.started, s.Approval, s.approved = s.Open[1:], false, nil, nil
+	if r.Output.Note != "" {
+		notes := make(map[string]string, len(s.Notes)+1)
+		maps.Copy(notes, s.Notes)
+		notes[r.Tool] = r.Output.Note
+		s.Notes = notes
+	}
 	if r.Output.Say != "" {
 		s.Turn.Said = append(s.Turn.Said, r.Output.Say)
 	}
 	if len(s.Open) == 0 {
+		s.closeRound()
 		for _, message := range s.held {
-			s.add(message)
+			s.addRequest(message)
 		}
 		s.Open, s.held = nil, nil
 	}
 }
 
 func (n Nudge) apply(s *State) {
-	s.Turn.nudged = true
+	s.Turn.Nudged, s.Turn.Warned = s.Turn.Nudged || !n.Loop, s.Turn.Warned || n.Loop
 	s.add(llm.Message{Role: llm.User, Text: "[system: " + n.Text + "]"})
 }
 
@@ -130,6 +156,9 @@ func (Resumed) apply(s *State) { s.Status = StatusRunning }
 
 func (e Ended) apply(s *State) {
 	s.Status, s.Turn.Ended = StatusIdle, e
+	if len(s.Turn.Requests) == 0 { // it only condensed
+		return
+	}
 	switch e.Ending {
 	case Stopped: // or the model would take up the request again at the next message
 		s.add(llm.Message{Role: llm.Assistant, Text: "(Stopped by the user.)"})
@@ -140,13 +169,12 @@ func (e Ended) apply(s *State) {
 
 // dropImages keeps a picture that the provider refuses from failing every later turn.
 func (s *State) dropImages() {
-	if !slices.ContainsFunc(s.Messages[s.Turn.start:], func(m llm.Message) bool { return len(m.Images) > 0 }) {
+	start := s.Turn.Requests[0]
+	if !slices.ContainsFunc(s.Messages[start:], func(m llm.Message) bool { return len(m.Images) > 0 }) {
 		return
 	}
 	s.Messages = slices.Clone(s.Messages)
-	for i := s.Turn.start; i < len(s.Messages); i++ {
-		if m := &s.Messages[i]; len(m.Images) > 0 {
-			m.Images, m.Text = nil, m.Text+"\n[image left out after a failure]"
-		}
+	for i := start; i < len(s.Messages); i++ {
+		s.Messages[i] = condense.WithoutImages(s.Messages[i], "image left out after a failure")
 	}
 }

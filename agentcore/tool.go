@@ -22,7 +22,17 @@ type Tool struct {
 	Effect Effect
 	// Run does the work. Its error goes back to the model, so it should say what to change.
 	Run func(ctx context.Context, env Env, arguments json.RawMessage) (Output, error)
+	// Assess, if set, judges a call before it runs. It does no I/O, and gives the same answer
+	// each time. Its error goes back to the model, and the call is not run.
+	Assess func(env Env, arguments json.RawMessage) (Assessment, error)
+	// OnDemand leaves the tool out of requests, but for one line in the Dispatcher's description.
+	OnDemand bool
+	// Brief is that line. It defaults to the description's first sentence.
+	Brief string
 }
+
+// ErrArguments is wrapped by the error of a tool whose arguments do not fit its schema.
+var ErrArguments = errors.New("bad arguments")
 
 // Effect says what running a tool twice would do, and so what happens after a crash.
 type Effect int
@@ -49,6 +59,8 @@ type Env struct {
 	Person, Chat string
 	Owner        bool // the principal may do everything
 	Private      bool // nobody else reads or writes in the chat
+	// Note is the last Output.Note that this tool gave in the conversation.
+	Note string
 }
 
 // Output is what a tool gives back.
@@ -61,6 +73,8 @@ type Output struct {
 	File *File  `json:"file,omitempty"`
 	// Finish ends the turn, with Say as its answer.
 	Finish bool `json:"finish,omitempty"`
+	// Note, if set, replaces what the tool keeps in the state. Every summary repeats it to the model.
+	Note string `json:"note,omitempty"`
 }
 
 // File is a file for the user. Path is a private copy, which no tool can write.
@@ -87,7 +101,7 @@ func NewTool[A any](name, description string, effect Effect, run func(context.Co
 			}
 			var args A
 			if err := decodeArguments(arguments, rules, &args); err != nil {
-				return Output{}, fmt.Errorf("bad arguments for %s: %w", name, err)
+				return Output{}, fmt.Errorf("%w for %s: %w", ErrArguments, name, err)
 			}
 			return run(ctx, env, args)
 		},

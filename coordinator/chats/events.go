@@ -40,10 +40,29 @@ func (l *Log) Append(tx *database.Tx, conversation int64, d *agentcore.Draft) er
 			conversation, e.Seq, database.At(e.Time), e.Body.Kind(), database.JSON{Of: e.Body}); err != nil {
 			return err
 		}
+		if c, ok := e.Body.(agentcore.Configured); ok && c.Setup != nil {
+			if err := keepSetup(tx, c); err != nil {
+				return err
+			}
+		}
 	}
 	state := d.State
 	tx.OnCommit(func() { l.keep(conversation, state) })
 	return nil
+}
+
+func keepSetup(tx *database.Tx, c agentcore.Configured) error {
+	// Nearly always it is there, and need not be encoded.
+	if found, err := tx.Get(`SELECT 1 FROM agent_setups WHERE digest = $1`, database.Args{c.Digest}, new(int)); found || err != nil {
+		return err
+	}
+	return tx.Exec(`INSERT INTO agent_setups (digest, body) VALUES ($1, $2) ON CONFLICT (digest) DO NOTHING`, c.Digest, database.JSON{Of: c.Setup})
+}
+
+// ReadSetup returns the setup that State.Setup names. With that state it gives the exact request.
+func ReadSetup(r database.Reader, digest string) (setup agentcore.Setup, found bool, err error) {
+	found, err = r.Get(`SELECT body FROM agent_setups WHERE digest = $1`, database.Args{digest}, database.JSON{Of: &setup})
+	return setup, found, err
 }
 
 func (l *Log) keep(conversation int64, s agentcore.State) {
@@ -69,9 +88,20 @@ func (l *Log) Kept(r database.Reader, conversation int64) (s agentcore.State, ok
 	return s, s.Seq == last, nil
 }
 
-// Load folds a conversation's stored events.
-func Load(r database.Reader, conversation int64) (s agentcore.State, err error) {
-	err = Events(r, conversation, 1, func(e agentcore.Event) error {
+// Load folds a conversation's stored events, from its last checkpoint on.
+func Load(r database.Reader, conversation int64) (agentcore.State, error) {
+	return LoadAt(r, conversation, math.MaxInt64)
+}
+
+// LoadAt returns the state as it was just after the event with the given sequence number.
+func LoadAt(r database.Reader, conversation, seq int64) (s agentcore.State, err error) {
+	// This walks the primary key backwards, over only those events that are folded next.
+	from := int64(1)
+	if _, err := r.Get(`SELECT seq FROM events WHERE conversation = $1 AND seq <= $2 AND kind = $3 ORDER BY seq DESC LIMIT 1`,
+		database.Args{conversation, seq, agentcore.Condensed{}.Kind()}, &from); err != nil {
+		return s, err
+	}
+	err = eventsBetween(r, conversation, from, seq, func(e agentcore.Event) error {
 		s.Apply(e)
 		return nil
 	})
@@ -80,8 +110,12 @@ func Load(r database.Reader, conversation int64) (s agentcore.State, err error) 
 
 // Events gives a conversation's events to each, in order, starting with the given sequence number.
 func Events(r database.Reader, conversation, from int64, each func(agentcore.Event) error) error {
-	return r.Each(`SELECT seq, time, kind, body FROM events WHERE conversation = $1 AND seq >= $2 ORDER BY seq`,
-		database.Args{conversation, from}, func(row database.Scanner) (err error) {
+	return eventsBetween(r, conversation, from, math.MaxInt64, each)
+}
+
+func eventsBetween(r database.Reader, conversation, from, to int64, each func(agentcore.Event) error) error {
+	return r.Each(`SELECT seq, time, kind, body FROM events WHERE conversation = $1 AND seq >= $2 AND seq <= $3 ORDER BY seq`,
+		database.Args{conversation, from, to}, func(row database.Scanner) (err error) {
 			var e agentcore.Event
 			var kind string
 			var body sql.RawBytes

@@ -117,7 +117,9 @@ const (
 // judge returns the reason to refuse an address, if there is one.
 func (g *Guard) judge(host string, to netip.AddrPort, own []netip.Addr) string {
 	inner := netip.AddrPortFrom(unwrap(to.Addr()), to.Port())
-	matches := func(r Rule) bool { return r.matchesName(host, to.Port()) || r.matchesAddress(to) || r.matchesAddress(inner) }
+	matches := func(r Rule) bool {
+		return r.matchesName(host, to.Port()) || r.matchesAddress(to) || r.matchesAddress(inner)
+	}
 	switch {
 	case slices.ContainsFunc(g.Deny, matches):
 		return reasonDenied

@@ -1,0 +1,85 @@
+package agentcore
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"strconv"
+
+	"paws/agentcore/condense"
+	"paws/llm"
+)
+
+// Setup is what an agent adds to a state to make a request, and the policy that it works under.
+type Setup struct {
+	System   string     `json:"system,omitempty"`
+	Tools    []llm.Tool `json:"tools,omitempty"` // as they are sent
+	OnDemand []llm.Tool `json:"on_demand,omitempty"`
+	Policy   Policy     `json:"policy"`
+}
+
+// Configured records that another Setup applies from the next step.
+type Configured struct {
+	Digest string `json:"digest"`
+	// Setup is set only in a draft. Many conversations share it, so a host keeps it apart, by its digest.
+	Setup *Setup `json:"-"`
+}
+
+func (c Configured) apply(s *State) { s.Setup = c.Digest }
+
+// Request is what the model is sent for a state.
+func (u Setup) Request(s *State, env Env) llm.Request {
+	return llm.Request{
+		System: u.System, Messages: s.Messages, Tools: u.Tools,
+		CacheKey: "paws-" + strconv.FormatInt(env.Conversation, 10),
+	}
+}
+
+// Request is what the model is sent for a state.
+func (a *Agent) Request(s *State, env Env) llm.Request {
+	return Setup{System: a.System, Tools: a.specs()}.Request(s, env)
+}
+
+// InputTokens estimates the size of the next request. One for a summary is smaller.
+func (a *Agent) InputTokens(s *State) int64 {
+	if s.counted {
+		return s.Tokens
+	}
+	return s.Tokens + a.fixedTokens()
+}
+
+// fixedTokens estimates the system text and the tools.
+func (a *Agent) fixedTokens() int64 {
+	size := len(a.System)
+	for _, tool := range a.Tools {
+		if tool.OnDemand {
+			size += len(tool.Spec.Name) + min(maxBrief, len(tool.Spec.Description))
+		} else {
+			size += len(tool.Spec.Description) + len(tool.Spec.Parameters)
+		}
+	}
+	return int64(size / condense.BytesPerToken)
+}
+
+// configure records the agent's setup, if it is not the last one in the log.
+func (a *Agent) configure(d *Draft) {
+	h := sha256.New()
+	fmt.Fprintln(h, a.Policy.Confirm, a.Policy.AllAssessed, len(a.System), a.System, dispatcherText, dispatcherSchema, riskSchema)
+	for _, t := range a.Tools {
+		fmt.Fprintln(h, t.Spec.Name, t.OnDemand, t.Assess != nil, len(t.Brief), t.Brief, len(t.Spec.Description), len(t.Spec.Parameters))
+		_, _ = io.WriteString(h, t.Spec.Description) // a hash never fails
+		h.Write(t.Spec.Parameters)
+	}
+	digest := hex.EncodeToString(h.Sum(nil)[:16])
+	if digest == d.Setup {
+		return
+	}
+	setup := &Setup{System: a.Secrets.Mask(a.System), Tools: a.specs(), Policy: a.Policy}
+	for _, tool := range a.Tools {
+		if tool.OnDemand {
+			setup.OnDemand = append(setup.OnDemand, tool.offered())
+		}
+	}
+	d.Add(Configured{Digest: digest, Setup: setup})
+}
