@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"bytes"
 	"context"
 	"errors"
 
@@ -43,9 +44,12 @@ func (l *link) beginCommand(tx *database.Tx, claim *lanes.Claim) (lanes.Job, err
 
 func (l *link) answerCommand(tx *database.Tx, m bridges.Message, reply commands.Reply, failed error) error {
 	p := replyTo(m, reply.Text)
+	if failed == nil && len(reply.Attachment) > 0 {
+		p.File, failed = l.Spool.Copy(reply.Name, bytes.NewReader(reply.Attachment))
+	}
 	if failed != nil {
 		l.Log.Error("command failed", "key", messageKey(m), "error", failed)
-		p.Text, p.Failed = "That command failed, and changed nothing. Try again; the log has the cause.", true
+		p.Text, p.File, p.Failed = "That command failed. Try again; the log has the cause.", nil, true
 	}
 	return l.post(tx, p)
 }

@@ -1,16 +1,12 @@
 package coordinator
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"paws/coordinator/chats"
 	"paws/coordinator/commands"
 	"paws/coordinator/people"
 	"paws/internal/database"
-	"paws/llm"
 )
 
 // controls are the commands that steer the coordinator itself.
@@ -67,42 +63,4 @@ func restart(tx *database.Tx, r commands.Request) (commands.Reply, error) {
 		return commands.Reply{}, err
 	}
 	return commands.Reply{Text: "Started a new conversation. Files and usage totals are kept."}, chats.ForgetOverheard(tx, r.Message.Chat)
-}
-
-// profile returns the model that a room has chosen, if it still exists, or else the default.
-func (c *Coordinator) profile(settings chats.Settings) llm.Profile {
-	return c.Profiles[max(0, c.profileIndex(settings[chats.Profile]))]
-}
-
-func (c *Coordinator) profileIndex(name string) int {
-	return slices.IndexFunc(c.Profiles, func(p llm.Profile) bool { return strings.EqualFold(p.Name, name) })
-}
-
-func describe(p llm.Profile) string {
-	return fmt.Sprintf("`%s` (%s)", p.Name, cmp.Or(p.Model, p.Provider))
-}
-
-func (c *Coordinator) model(tx *database.Tx, r commands.Request) (commands.Reply, error) {
-	room := r.Message.Chat.Room()
-	if r.Args != "" && r.Person.Role < people.Owner {
-		return commands.Say("Only an owner can change the model.")
-	}
-	if i := c.profileIndex(r.Args); i >= 0 {
-		return commands.Reply{Text: "This chat now uses " + describe(c.Profiles[i]) + "."}, chats.Set(tx, room, chats.Profile, c.Profiles[i].Name)
-	}
-	settings, err := chats.ReadSettings(tx, room)
-	if err != nil {
-		return commands.Reply{}, err
-	}
-	text := "This chat uses " + describe(c.profile(settings)) + "."
-	if r.Args != "" {
-		text = "There is no such profile. " + text
-	}
-	if len(c.Profiles) > 1 && r.Person.Role == people.Owner {
-		text += " `/model NAME` chooses one of:\n"
-		for _, p := range c.Profiles {
-			text += "\n- " + describe(p)
-		}
-	}
-	return commands.Reply{Text: text}, nil
 }

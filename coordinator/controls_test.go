@@ -67,7 +67,7 @@ func TestOnlyAnOwnerChoosesTheModelAndOnlyForThatChat(t *testing.T) {
 	scenario(t, func(w *world) {
 		other := &model{}
 		w.adjust = func(o *coordinator.Options) {
-			o.Profiles = append(o.Profiles, llm.Profile{Name: "big", Model: "m2", Client: other})
+			o.Models.Profiles = append(o.Models.Profiles, llm.Profile{Name: "big", Model: "m2", Client: other})
 		}
 		w.start()
 		w.say("max", "/model big")

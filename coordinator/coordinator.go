@@ -21,10 +21,10 @@ import (
 	"paws/bridges"
 	"paws/coordinator/chats"
 	"paws/coordinator/commands"
+	"paws/coordinator/media"
 	"paws/coordinator/people"
 	"paws/internal/database"
 	"paws/lanes"
-	"paws/llm"
 )
 
 // How long a shutdown waits for running turns, and then for their replies.
@@ -41,13 +41,13 @@ type Options struct {
 	// Bridges are by platform. Replies are rendered and queued for all of them.
 	Bridges map[string]bridges.Bridge
 	// Only names the one platform to run, if not all. The others' work waits for a later process.
-	Only string
-	// Profiles are the models. The first answers unless a chat has chosen another.
-	Profiles []llm.Profile
+	Only   string
+	Models Models
 	// Agent returns the agent for a turn. It is called inside a transaction, so it must be quick.
 	Agent func(Origin) *agentcore.Agent
 	// Workspaces is the folder that holds each room's workspace.
 	Workspaces string
+	Spool      media.Spool
 	// Concurrency is the number of turns that may run at once.
 	Concurrency int
 	Secrets     *agentcore.Secrets
@@ -65,8 +65,10 @@ type Coordinator struct {
 	events  *chats.Log
 	turns   *lanes.Worker
 	slow    *lanes.Worker // for commands
+	cooling cooldowns
 	started time.Time
 
+	onErrandEnd []func(*database.Tx, Errand, agentcore.Ended) error
 	onStop      []func(conversation int64)
 	statusLines []func() string
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"paws/bridges"
@@ -45,10 +46,13 @@ func (l *link) beginSend(tx *database.Tx, claim *lanes.Claim) (lanes.Job, error)
 	return func(ctx context.Context) error {
 		id, failed := d.send(ctx)
 		return l.DB.Insist(ctx, func(tx *database.Tx) error {
-			if failed == nil {
-				return claim.Complete(tx, id)
+			if failed != nil {
+				return d.fail(tx, bridges.Failure(failed))
 			}
-			return d.fail(tx, bridges.Failure(failed))
+			if d.File != nil {
+				tx.OnCommit(func() { _ = os.Remove(d.File.Path) }) // or the spool's pruning will
+			}
+			return claim.Complete(tx, id)
 		})
 	}, nil
 }
@@ -60,6 +64,9 @@ func (d *delivery) send(ctx context.Context) (id string, err error) {
 		if d.Chat, err = opener.DirectChat(ctx, d.Account); err != nil {
 			return "", err
 		}
+	}
+	if id, err := d.replace(ctx); id != "" || err != nil {
+		return id, err
 	}
 	if !d.doubt.IsZero() {
 		if err := sleep(ctx, settleTime); err != nil {
@@ -79,6 +86,33 @@ func (d *delivery) send(ctx context.Context) (id string, err error) {
 		d.doubt = d.claim.Claimed
 	}
 	return id, err
+}
+
+// replace edits the parcel into its preview. It returns no id if the preview never arrived or is gone.
+func (d *delivery) replace(ctx context.Context) (id string, err error) {
+	editor, ok := d.bridge.(bridges.Editor)
+	if !ok || d.Replaces == "" {
+		return "", nil
+	}
+	if id, err = d.sentID(d.Replaces); id == "" {
+		return "", err
+	}
+	if err = editor.Edit(ctx, id, d.Outgoing); err == nil {
+		return id, nil
+	}
+	if bridges.Failure(err).Outcome == bridges.Refused {
+		return "", nil
+	}
+	return "", err
+}
+
+// sentID returns the platform's id for a parcel, or "" if it has not been sent.
+func (l *link) sentID(key string) (string, error) {
+	item, _, err := l.outbox.Find(l.DB, key)
+	if item.State != lanes.Done {
+		return "", err
+	}
+	return item.Note, err
 }
 
 func (d *delivery) fail(tx *database.Tx, failure *bridges.SendError) error {
@@ -109,6 +143,10 @@ func (d *delivery) giveUp(tx *database.Tx, cause string) error {
 	d.Log.Error("a reply "+verdict, "chat", d.claim.Lane, "error", cause)
 	if err := d.claim.SetAside(tx, verdict+": "+cause); err != nil {
 		return err
+	}
+	if d.File != nil && d.doubt.IsZero() {
+		notice := post{Chat: d.Chat, Text: fmt.Sprintf("I could not send the file %s: %s.", quote(d.File.Name), cause), Settles: d.Settles, Failed: true}
+		return d.post(tx, notice)
 	}
 	if d.Account != "" { // an alert about an alert would never end
 		return nil

@@ -5,111 +5,203 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 	"time"
 
 	"paws/accounting"
-	"paws/bridges"
 	"paws/coordinator/chats"
 	"paws/internal/database"
 	"paws/lanes"
 	"paws/llm"
 )
 
-// modelPolicy spreads the attempts at one model call over about ten seconds.
+// modelPolicy spreads the attempts at one profile over about ten seconds.
 var modelPolicy = lanes.Policy{Attempts: 5, Backoff: 500 * time.Millisecond, MaxBackoff: 8 * time.Second}
 
-// maxRetryAfter is the longest pause that a provider may ask for. Beyond it the user is told instead.
-const maxRetryAfter = time.Minute
+const (
+	// attemptsBeforeFallback is the attempts at a profile that has another behind it.
+	attemptsBeforeFallback = 2
+	// maxRetryAfter is the longest pause that a provider may ask for. Beyond it, the call fails.
+	maxRetryAfter = time.Minute
+)
 
-// meter is a turn's llm.Client. It retries, and it sees to it that every attempt has
-// a committed ledger row before it is made. The last attempt is settled with its step.
+// meter makes a turn's model calls. It routes and retries them, and sees to it that every
+// attempt has a committed ledger row before it is made. The last one is settled with its step.
 type meter struct {
 	*turn
-	profile  llm.Profile
-	reserved *accounting.Reservation
-	outcome  *accounting.Outcome // of the reserved call, once it has been made
+	booked *booking
+	last   llm.Profile // of the latest attempt
+	// standIn tells the user that a fallback has answered.
+	standIn string
 }
 
-// reserveAhead reserves the next call in the transaction of the step before it.
-func (m *meter) reserveAhead(tx *database.Tx, inputTokens int64) error {
-	settings, err := chats.ReadSettings(tx, m.env.Chat)
+// booking is a reserved attempt.
+type booking struct {
+	need
+	route       []llm.Profile // the first is the one reserved
+	wanted      string        // the profile that would be first if none had failed
+	reservation accounting.Reservation
+	outcome     *accounting.Outcome // once it has been made
+}
+
+// refusal is a call that may not be made. It reads as a notice for the user.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+// plan routes a call. It is refused if no profile may take it.
+func (m *meter) plan(r database.Reader, n need) (b *booking, refused refusal, err error) {
+	settings, err := chats.ReadSettings(r, m.env.Chat)
 	if err != nil {
-		return err
+		return nil, "", err
 	}
-	profile := m.Coordinator.profile(settings)
-	reservation, err := m.Ledger.Reserve(tx, accounting.Call{
-		Person: m.person.ID, Chat: m.env.Chat, Conversation: m.Conversation, Turn: m.id(), Purpose: accounting.PurposeTurn,
-		Profile: profile.Name, Provider: profile.Provider, Model: profile.Model, InputEstimate: inputTokens,
+	route, denied := m.Models.route(m.Models.chosen(m.env.Chat, settings), n, m.origin())
+	if denied != nil {
+		return nil, refusal("I cannot answer: " + denied.Error()), nil //nolint:nilerr // a denial is the refusal
+	}
+	b = &booking{need: n, route: route, wanted: route[0].Name}
+	m.cooling.demote(b.route)
+	return b, "", nil
+}
+
+// reserve writes the pending row for the first profile on a booking's route.
+func (m *meter) reserve(tx *database.Tx, b booking) (refused refusal, err error) {
+	b.outcome = nil
+	if b.reservation, refused, err = m.openRecord(tx, b.route[0], b.need); refused == "" && err == nil {
+		tx.OnCommit(func() { m.booked = &b })
+	}
+	return refused, err
+}
+
+// settle fills in the row of the last attempt, or removes it if that was never made.
+func (m *meter) settle(tx *database.Tx) error {
+	b := m.booked
+	if b == nil {
+		return nil
+	}
+	tx.OnCommit(func() { m.booked = nil })
+	if b.outcome == nil {
+		return m.Ledger.Release(tx, b.reservation)
+	}
+	return m.closeRecord(tx, b.reservation, *b.outcome)
+}
+
+// fenced commits the last attempt's row together with f, if the turn's claim still holds.
+func (m *meter) fenced(ctx context.Context, f func(*database.Tx) (refusal, error)) error {
+	var refused refusal
+	err := m.DB.Insist(ctx, func(tx *database.Tx) (err error) {
+		if err := m.claim.Renew(tx); err != nil {
+			return err
+		}
+		if err := m.settle(tx); err != nil || f == nil {
+			return err
+		}
+		refused, err = f(tx)
+		return err
 	})
-	if err == nil {
-		tx.OnCommit(func() { m.profile, m.reserved = profile, &reservation })
+	if err == nil && refused != "" {
+		return refused
 	}
 	return err
 }
 
-// settle fills in the row of the last call, or removes it if the call was never made.
-func (m *meter) settle(tx *database.Tx) error {
-	if m.reserved == nil {
-		return nil
+// call makes one model call, through as many attempts and profiles as that takes. It
+// uses the reservation that the step before has made, if that is for the same purpose.
+func (m *meter) call(ctx context.Context, n need, attempt func(llm.Profile) (llm.Response, error)) (response llm.Response, err error) {
+	if m.booked == nil || m.booked.outcome != nil || m.booked.purpose != n.purpose {
+		if err := m.fenced(ctx, func(tx *database.Tx) (refusal, error) {
+			b, refused, err := m.plan(tx, n)
+			if b == nil {
+				return refused, err
+			}
+			return m.reserve(tx, *b)
+		}); err != nil {
+			return response, err
+		}
 	}
-	tx.OnCommit(func() { m.reserved, m.outcome = nil, nil })
-	if m.outcome == nil {
-		return m.Ledger.Release(tx, *m.reserved)
+	for tries := 1; ; tries++ {
+		b, began := m.booked, time.Now()
+		m.last = b.route[0]
+		response, err = attempt(m.last)
+		b.outcome = &accounting.Outcome{Response: response, Err: err, Took: time.Since(began)}
+		failure, failed := errors.AsType[*llm.Error](err)
+		if !failed {
+			if err == nil && m.last.Name != b.wanted && n.purpose == m.purpose() {
+				m.standIn = fmt.Sprintf("(Answered by %s, because `%s` is failing.)", describe(m.last), b.wanted)
+			}
+			return response, err
+		}
+		m.Log.Warn("model call failed", "profile", m.last.Name, "attempt", tries, "reason", failure.Reason, "detail", failure.Detail)
+		next, pause := *b, max(failure.RetryAfter, modelPolicy.Pause(tries))
+		switch again := failure.Class == llm.Retry && failure.RetryAfter <= maxRetryAfter; {
+		case again && len(b.route) == 1 && tries < modelPolicy.Attempts:
+		case again && len(b.route) > 1 && tries < attemptsBeforeFallback && pause < 2*time.Second:
+		case len(b.route) == 1 || failure.Class == llm.Overflow:
+			return response, err
+		default:
+			if failure.Class != llm.Fatal { // that may be this request's fault alone
+				m.cooling.start(m.last.Name, failure)
+			}
+			next.route, pause, tries = b.route[1:], 0, 0
+		}
+		if err := m.rebook(ctx, next, pause); err != nil {
+			return response, err
+		}
 	}
-	return m.Ledger.Settle(tx, *m.reserved, *m.outcome)
 }
 
-// fenced commits f if the turn's claim still holds.
-func (m *meter) fenced(ctx context.Context, f func(*database.Tx) error) error {
-	return m.DB.Insist(ctx, func(tx *database.Tx) error {
-		if err := m.claim.Renew(tx); err != nil {
+// rebook reserves another attempt. During a pause nothing is reserved, so a crash then loses no call.
+func (m *meter) rebook(ctx context.Context, b booking, pause time.Duration) error {
+	if pause > 0 {
+		if err := m.fenced(ctx, nil); err != nil {
 			return err
 		}
-		return f(tx)
-	})
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+	return m.fenced(ctx, func(tx *database.Tx) (refusal, error) { return m.reserve(tx, b) })
 }
 
-// Complete implements llm.Client.
+// Complete implements llm.Client for the turn's agent.
 func (m *meter) Complete(ctx context.Context, request llm.Request) (llm.Response, error) {
-	for attempt := 1; ; attempt++ {
-		response, err := m.attempt(ctx, request)
-		failure, ok := errors.AsType[*llm.Error](err)
-		if !ok {
-			return response, err
+	n := m.needOf(&m.state)
+	attempt := func(p llm.Profile) (llm.Response, error) {
+		r := request
+		if !p.Vision {
+			r.Messages = withoutImages(r.Messages)
 		}
-		m.Log.Warn("model call failed", "profile", m.profile.Name, "attempt", attempt, "reason", failure.Reason, "detail", failure.Detail)
-		if failure.Class != llm.Retry || attempt == modelPolicy.Attempts || failure.RetryAfter > maxRetryAfter {
-			return response, err
-		}
-		if err := m.fenced(ctx, m.settle); err != nil {
-			return response, err
-		}
-		if err := sleep(ctx, max(failure.RetryAfter, modelPolicy.Pause(attempt))); err != nil {
-			return response, err
-		}
-		if err := m.fenced(ctx, func(tx *database.Tx) error { return m.reserveAhead(tx, m.agent.InputTokens(&m.state)) }); err != nil {
-			return response, err
-		}
+		r.OnText = m.progress.onText()
+		return p.Client.Complete(ctx, r)
 	}
+	response, err := m.call(ctx, n, attempt)
+	if failure, ok := errors.AsType[*llm.Error](err); ok && failure.Class == llm.Fatal && slices.ContainsFunc(request.Messages, hasImages) {
+		request.Messages, n.images = withoutImages(request.Messages), false // the likeliest cause
+		return m.call(ctx, n, attempt)
+	}
+	return response, err
 }
 
-func (m *meter) attempt(ctx context.Context, request llm.Request) (llm.Response, error) {
-	if live, ok := m.bridge.(bridges.Live); ok {
-		var text strings.Builder
-		request.OnText = func(delta string) {
-			text.WriteString(delta)
-			live.Stream(m.Message.Chat, m.Secrets.MaskPartial(text.String()))
+func hasImages(m llm.Message) bool { return len(m.Images) > 0 }
+
+func withoutImages(messages []llm.Message) []llm.Message {
+	if !slices.ContainsFunc(messages, hasImages) {
+		return messages
+	}
+	messages = slices.Clone(messages)
+	for i, m := range messages {
+		if hasImages(m) {
+			messages[i].Images, messages[i].Text = nil, m.Text+"\n[system: this model cannot see the picture; say so if it matters]"
 		}
 	}
-	began := time.Now()
-	response, err := m.profile.Client.Complete(ctx, request)
-	m.outcome = &accounting.Outcome{Response: response, Err: err, Took: time.Since(began)}
-	return response, err
+	return messages
 }
 
 // explain words a failed step for the user: the cause, then the remedy.
 func (m *meter) explain(err error) string {
+	if refused, ok := errors.AsType[refusal](err); ok {
+		return string(refused)
+	}
 	failure, ok := errors.AsType[*llm.Error](err)
 	if !ok {
 		m.Log.Error("turn failed", "turn", m.id(), "error", err)
@@ -119,8 +211,8 @@ func (m *meter) explain(err error) string {
 		llm.Retry:    "Try again in a little while.",
 		llm.Overflow: "Start afresh with `/new`, or send something shorter.",
 		llm.Quota:    "The owner needs to add credit with the provider, or to choose another profile with `/model`.",
-		llm.Auth:     fmt.Sprintf("The owner needs to check the `api_key` of the profile `%s`.", m.profile.Name),
-		llm.Fatal:    fmt.Sprintf("Try again or start afresh with `/new`. If it goes on, the owner needs to check the profile `%s` and the log.", m.profile.Name),
+		llm.Auth:     fmt.Sprintf("The owner needs to check the `api_key` of the profile `%s`.", m.last.Name),
+		llm.Fatal:    fmt.Sprintf("Try again or start afresh with `/new`. If it goes on, the owner needs to check the profile `%s` and the log.", m.last.Name),
 	}[failure.Class]
 	return fmt.Sprintf("I could not get an answer from the model: %s. %s", failure.Reason, cmp.Or(failure.Remedy, remedy))
 }

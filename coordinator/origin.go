@@ -12,8 +12,9 @@ type Origin struct {
 	// Message is the one that began the turn.
 	Message bridges.Message
 	Person  people.Person
-	// Task is set if a scheduled task began the turn, and names it.
-	Task string
+	// Unattended is set for an errand, and Task if that is a run of a scheduled task.
+	Unattended bool
+	Task       string
 }
 
 type turnKey struct{}
@@ -27,4 +28,10 @@ func OriginOf(ctx context.Context) (Origin, bool) {
 	return t.origin(), true
 }
 
-func (t *turn) origin() Origin { return Origin{Message: t.Message, Person: t.person} }
+func (t *turn) origin() Origin {
+	o := Origin{Message: t.Message, Person: t.person}
+	if t.Errand != nil {
+		o.Unattended, o.Task = true, t.Errand.Task
+	}
+	return o
+}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"paws/bridges"
+	"paws/coordinator/chats"
 	"paws/internal/database"
 	"paws/lanes"
 )
@@ -19,6 +20,10 @@ type post struct {
 	// Account takes the place of Chat.ID: the post goes to that account's direct chat.
 	Account string
 	Text    string // Markdown
+	File    *bridges.File
+	Buttons []bridges.Button
+	// Replaces is the key of a preview that the text takes the place of.
+	Replaces string
 	// About is the key of the message that led to the post, and ReplyTo its id, if it is to be quoted.
 	About, ReplyTo string
 	// Once, if set, makes this the only post in its chat with that value.
@@ -30,7 +35,8 @@ type post struct {
 // parcel is one chunk of a post, as it waits in the outbox.
 type parcel struct {
 	bridges.Outgoing
-	Account string `json:"account,omitempty"`
+	Account  string `json:"account,omitempty"`
+	Replaces string `json:"replaces,omitempty"`
 }
 
 // replyTo is the post that settles a message.
@@ -42,32 +48,74 @@ func replyTo(m bridges.Message, text string) post {
 	return p
 }
 
-// post puts a row in the outbox for each chunk.
+// An answer that would take more than maxChunks messages is sent as a file, after its start.
+const maxChunks, excerpt = 5, 1200
+
+// post puts a row in the outbox for each chunk, and one for the file.
 func (l *link) post(tx *database.Tx, p post) error {
-	chunks := l.bridge.Render(l.Secrets.Mask(p.Text))
+	parcels, err := l.pack(p)
+	if err != nil {
+		return err
+	}
 	if _, live := l.bridge.(bridges.Live); !live {
 		p.Settles = nil
 	}
-	if len(chunks) == 0 && len(p.Settles) > 0 {
-		chunks = []string{""}
+	if len(parcels) == 0 && len(p.Settles) > 0 {
+		parcels = []parcel{{}}
 	}
-	for i, chunk := range chunks {
-		out := parcel{Outgoing: bridges.Outgoing{Chat: p.Chat, Key: p.key(i), Text: chunk}, Account: p.Account}
+	for i, out := range parcels {
+		out.Chat, out.Account, out.Key = p.Chat, p.Account, p.key(i)
 		if i == 0 {
-			out.ReplyTo = p.ReplyTo
+			out.ReplyTo, out.Replaces = p.ReplyTo, p.Replaces
 		}
-		if i == len(chunks)-1 {
-			out.Settles, out.Failed = p.Settles, p.Failed
+		if i == len(parcels)-1 {
+			out.Settles, out.Failed, out.Buttons = p.Settles, p.Failed, p.Buttons
 		}
-		payload, err := json.Marshal(out)
-		if err != nil {
-			return err
-		}
-		if _, err := l.outbox.Enqueue(tx, lanes.Work{Lane: p.Chat.Key() + p.Account, Key: out.Key, Payload: string(payload)}); err != nil {
+		if err := l.enqueue(tx, out); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// pack divides a post's content among parcels.
+func (l *link) pack(p post) (parcels []parcel, err error) {
+	text, files := l.Secrets.Mask(p.Text), []*bridges.File{p.File}
+	_, live := l.bridge.(bridges.Live)
+	var chunks []string
+	tooLong := !live && len(text) > maxChunks*16<<10 // for any platform, so it need not be rendered to tell
+	if !tooLong {
+		chunks = l.bridge.Render(text)
+	}
+	if tooLong || len(chunks) > maxChunks {
+		file, err := l.Spool.Copy("answer.md", strings.NewReader(text))
+		if err != nil {
+			return nil, err
+		}
+		start := chats.Shorten(text, excerpt)
+		if end := strings.LastIndexByte(start, '\n'); end > excerpt/2 {
+			start = start[:end]
+		}
+		chunks, files = l.bridge.Render("The whole answer is in the file below. It begins:\n\n"+start), append(files, file)
+	}
+	for _, chunk := range chunks {
+		parcels = append(parcels, parcel{Outgoing: bridges.Outgoing{Text: chunk}})
+	}
+	for _, file := range files {
+		if file != nil {
+			parcels = append(parcels, parcel{Outgoing: bridges.Outgoing{File: file}})
+		}
+	}
+	return parcels, nil
+}
+
+func (l *link) enqueue(tx *database.Tx, p parcel) error {
+	payload, err := json.Marshal(p)
+	if err != nil {
+		return err
+	}
+	_, err = l.outbox.Enqueue(tx, lanes.Work{Lane: p.Chat.Key() + p.Account, Key: p.Key, Payload: string(payload)})
+	return err
 }
 
 // key makes a chunk's key. The keys of all posts about one message share a prefix.
@@ -89,6 +137,22 @@ func (c *Coordinator) Announce(tx *database.Tx, chat bridges.Chat, once, text st
 		return err
 	}
 	return l.post(tx, post{Chat: chat, Text: text, Once: once})
+}
+
+// Tell is Announce for a text that the chat's agent should know of, as of a reminder.
+// About is the key that /why knows it by, and note says to the agent what it was.
+func (c *Coordinator) Tell(tx *database.Tx, chat bridges.Chat, about, note, text string) error {
+	l, err := c.link(chat.Platform)
+	if err != nil {
+		return err
+	}
+	if _, err := chats.Join(tx, chat); err != nil {
+		return err
+	}
+	if err := chats.NoteOwnPost(tx, chat, note+": "+c.Secrets.Mask(text)); err != nil {
+		return err
+	}
+	return l.post(tx, post{Chat: chat, Text: text, About: chat.ID + "/" + about})
 }
 
 // Alert tells the owners something, in their direct chats on every bridge that is not

@@ -22,13 +22,20 @@ func prompt(r request, person people.Person) string {
 	var text strings.Builder
 	m := r.Message
 	for _, line := range r.Overheard {
-		fmt.Fprintf(&text, "[overheard from %s: %s]\n", label(line.Sender), quote(line.Text))
+		if line.Sender.ID == "" {
+			fmt.Fprintf(&text, "[system: you have posted %s]\n", quote(line.Text))
+		} else {
+			fmt.Fprintf(&text, "[overheard from %s: %s]\n", label(line.Sender), quote(line.Text))
+		}
 	}
 	text.WriteString(m.Sent.In(person.Timezone).Format("[Mon 2006-01-02 15:04 MST"))
 	if !m.Direct {
 		fmt.Fprintf(&text, ", from %s, %s", label(m.Sender), person.Role)
 	}
 	text.WriteString("]\n")
+	if r.Errand != nil {
+		fmt.Fprintf(&text, "[system: this is %s. Do it now; your answer is posted to the chat. With nothing to report, answer %s]\n", quote(r.Errand.Label), silence)
+	}
 	if m.Quote != nil && m.Quote.Text != "" {
 		fmt.Fprintf(&text, "[quoting %s: %s]\n", quote(chats.Shorten(m.Quote.Name, maxName)), quote(m.Quote.Text))
 	}

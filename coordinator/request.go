@@ -16,6 +16,8 @@ type request struct {
 	// Overheard is the talk that came before it, and Joining is set if paws is new to a thread that has some.
 	Overheard []chats.Line `json:"overheard,omitempty"`
 	Joining   bool         `json:"joining,omitempty"`
+	// Errand is set if no one wrote the message.
+	Errand *Errand `json:"errand,omitempty"`
 }
 
 func (r request) encode() (string, error) {

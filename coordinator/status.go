@@ -86,7 +86,7 @@ func (c *Coordinator) status(tx *database.Tx, r commands.Request) (commands.Repl
 	if err != nil {
 		return commands.Reply{}, err
 	}
-	lines := []string{"This chat: " + here, "Model: " + describe(c.profile(settings))}
+	lines := []string{"This chat: " + here, "Model: " + describe(c.Models.chosen(chat.Room(), settings))}
 	for _, b := range s.Bridges {
 		if r.Person.Role == people.Owner {
 			lines = append(lines, b.String())

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"paws/coordinator/chats"
@@ -30,7 +31,7 @@ func (c *Coordinator) prune(ctx context.Context) error {
 			return err
 		}
 		if after == 0 {
-			return c.DB.Write(ctx, chats.PruneOverheard)
+			return errors.Join(c.DB.Write(ctx, chats.PruneOverheard), c.Spool.Prune(time.Now().Add(-keepKeys)))
 		}
 	}
 }

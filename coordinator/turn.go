@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"slices"
 
+	"paws/accounting"
 	"paws/agentcore"
 	"paws/coordinator/chats"
 	"paws/coordinator/people"
 	"paws/internal/database"
 	"paws/lanes"
+	"paws/llm"
 )
 
 // maxJoin bounds the text that joins a turn at one step. The rest waits for a later one.
@@ -21,16 +23,18 @@ type turn struct {
 	*link
 	claim *lanes.Claim
 	request
-	person people.Person
-	agent  *agentcore.Agent
-	env    agentcore.Env
-	calls  meter
-	inputs inputs
+	person   people.Person
+	agent    *agentcore.Agent
+	env      agentcore.Env
+	calls    meter
+	inputs   inputs
+	progress progress
 
 	// These follow the commits.
 	state    agentcore.State
-	opened   bool     // state is set
-	released bool     // the claim is settled or given back
+	opened   bool // state is set
+	released bool // the claim is settled or given back
+	sentFile bool
 	joiner   *request // the next message to join, if it must be fetched first
 }
 
@@ -41,10 +45,20 @@ func (l *link) beginTurn(tx *database.Tx, claim *lanes.Claim) (_ lanes.Job, err 
 	if t.request, err = decodeRequest(claim.Item); err != nil {
 		return nil, err
 	}
-	if t.person, err = l.People.Identify(tx, t.Message); err != nil {
+	if t.Errand != nil {
+		t.person, err = l.People.Lookup(tx, t.Errand.Person, t.Errand.Chat, t.Errand.Roles)
+	} else {
+		t.person, err = l.People.Identify(tx, t.Message)
+	}
+	if err != nil {
 		return nil, err
 	}
-	t.calls, t.inputs = meter{turn: t}, inputs{turn: t}
+	t.calls.turn, t.inputs.turn, t.progress.turn = t, t, t
+	if claim.Attempts > 1 || claim.Note != "" { // it has been claimed before
+		if t.progress.preview, err = chats.Preview(tx, t.id()); err != nil {
+			return nil, err
+		}
+	}
 	if !claim.Doubt.IsZero() {
 		if err := l.Ledger.Abandon(tx, t.id()); err != nil {
 			return nil, err
@@ -55,6 +69,9 @@ func (l *link) beginTurn(tx *database.Tx, claim *lanes.Claim) (_ lanes.Job, err 
 		return nil, t.giveUp(tx, fmt.Sprintf(
 			"I could not finish your message in %d attempts, so I have set it aside. Try asking differently; the log has the cause.", claim.Attempts-1))
 	case t.person.Role == people.Stranger:
+		if t.Errand != nil {
+			return nil, t.giveUp(tx, "The person that it runs for is no longer allowed in this chat.")
+		}
 		return nil, claim.Complete(tx, "ignored: the sender is no longer allowed")
 	}
 	t.agent = l.Agent(t.origin())
@@ -93,6 +110,12 @@ func (t *turn) open(ctx context.Context, s agentcore.State) *agentcore.Draft {
 
 func (t *turn) run(ctx context.Context) error {
 	ctx = context.WithValue(ctx, turnKey{}, t)
+	if t.Errand != nil && t.Errand.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, t.Errand.Timeout, errTimeout)
+		defer cancel()
+	}
+	defer t.progress.show(ctx)()
 	for !t.released {
 		d, failed := t.next(ctx)
 		if d == nil {
@@ -104,12 +127,16 @@ func (t *turn) run(ctx context.Context) error {
 		case errors.Is(cause, lanes.ErrInterrupted):
 			d.Posts = nil // the user has been told that it stopped
 			d.End(agentcore.Stopped, "")
+		case errors.Is(cause, errTimeout):
+			d.End(agentcore.Failed, fmt.Sprintf("It did not finish within its limit of %s.", t.Errand.Timeout))
 		case cause != nil:
 			d.Pause()
 		case failed != nil:
 			d.End(agentcore.Failed, t.calls.explain(failed))
 		}
-		if err := t.DB.Insist(ctx, func(tx *database.Tx) error { return t.commit(tx, d) }); err != nil {
+		if err := t.progress.still(func() error {
+			return t.DB.Insist(ctx, func(tx *database.Tx) error { return t.commit(tx, d) })
+		}); err != nil {
 			return err
 		}
 	}
@@ -156,7 +183,7 @@ func (t *turn) commit(tx *database.Tx, step *agentcore.Draft) (err error) {
 		return err
 	}
 	if d.NeedsModel() && joiner == nil {
-		if err := t.calls.reserveAhead(tx, t.agent.InputTokens(&d.State)); err != nil {
+		if err := t.reserveAhead(tx, d); err != nil {
 			return err
 		}
 	}
@@ -165,17 +192,49 @@ func (t *turn) commit(tx *database.Tx, step *agentcore.Draft) (err error) {
 	}
 	tx.OnCommit(func() {
 		t.state, t.opened, t.joiner, t.released = d.State, true, joiner, d.Status != agentcore.StatusRunning
+		t.sentFile = t.sentFile || slices.ContainsFunc(d.Posts, func(p agentcore.Post) bool { return p.File != nil })
 	})
 	if d.Status == agentcore.StatusIdle {
 		return t.finish(tx, d)
 	}
-	if err := t.say(tx, d.Posts); err != nil {
+	if err := t.say(tx, t.posts(d), ""); err != nil {
 		return err
 	}
 	if d.Status == agentcore.StatusPaused {
 		return t.postpone(tx)
 	}
 	return t.claim.Renew(tx)
+}
+
+// reserveAhead books the draft's next model call, or ends the turn if that is refused.
+func (t *turn) reserveAhead(tx *database.Tx, d *agentcore.Draft) error {
+	b, refused, err := t.calls.plan(tx, t.needOf(&d.State))
+	if b != nil {
+		refused, err = t.calls.reserve(tx, *b)
+	}
+	if refused != "" {
+		d.End(agentcore.Failed, string(refused))
+	}
+	return err
+}
+
+func (t *turn) purpose() accounting.Purpose {
+	if t.origin().Task != "" {
+		return accounting.PurposeTask
+	}
+	return accounting.PurposeTurn
+}
+
+// needOf describes a state's next model call.
+func (t *turn) needOf(s *agentcore.State) need {
+	n := need{purpose: t.purpose(), tokens: t.agent.InputTokens(s)}
+	for _, m := range slices.Backward(s.Messages) {
+		if m.Role == llm.Assistant && len(m.Calls) == 0 { // the last turn's answer
+			break
+		}
+		n.images = n.images || hasImages(m)
+	}
+	return n
 }
 
 func (t *turn) postpone(tx *database.Tx) error {
@@ -188,7 +247,7 @@ func (t *turn) join(tx *database.Tx, d *agentcore.Draft) (unfetched *request, er
 	size := 0
 	err = t.claim.Join(tx, joinedNote+t.claim.Key, func(item lanes.Item) (bool, error) {
 		r, err := decodeRequest(item)
-		if size += len(r.Message.Text); err != nil || r.Conversation != t.Conversation || size > maxJoin {
+		if size += len(r.Message.Text); err != nil || r.Conversation != t.Conversation || r.Errand != nil || t.Errand != nil || size > maxJoin {
 			return false, nil //nolint:nilerr // an unreadable item fails in its own turn, not in this one
 		}
 		if t.inputs.needsFetch(r) {
@@ -202,48 +261,3 @@ func (t *turn) join(tx *database.Tx, d *agentcore.Draft) (unfetched *request, er
 }
 
 const joinedNote = "joined the turn of "
-
-func (t *turn) say(tx *database.Tx, posts []agentcore.Post) error {
-	for _, p := range posts {
-		update := replyTo(t.Message, p.Text)
-		update.Settles = nil
-		if err := t.post(tx, update); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// finish posts the turn's last word and settles its claim.
-func (t *turn) finish(tx *database.Tx, d *agentcore.Draft) error {
-	last, posts, ended := replyTo(t.Message, ""), d.Posts, d.Turn.Ended
-	last.Settles = d.Turn.Refs
-	switch {
-	case ended.Ending == agentcore.Failed:
-		last.Text, last.Failed = ended.Reason, true
-	case len(posts) > 0:
-		last.Text, posts = posts[len(posts)-1].Text, posts[:len(posts)-1]
-	case ended.Ending == agentcore.Answered && len(d.Turn.Said) == 0 && (t.Message.Direct || t.Message.Addressed):
-		last.Text = "(I have nothing to add.)"
-	}
-	if err := t.say(tx, posts); err != nil {
-		return err
-	}
-	if err := t.post(tx, last); err != nil {
-		return err
-	}
-	if last.Failed {
-		return t.claim.SetAside(tx, ended.Reason)
-	}
-	return t.claim.Complete(tx, string(ended.Ending))
-}
-
-// giveUp sets the turn aside without reading its log, which may be what keeps failing.
-func (t *turn) giveUp(tx *database.Tx, reason string) error {
-	notice := replyTo(t.Message, reason)
-	notice.Failed = true
-	if err := t.post(tx, notice); err != nil {
-		return err
-	}
-	return t.claim.SetAside(tx, reason)
-}

@@ -20,6 +20,7 @@ import (
 	"paws/bridges"
 	"paws/coordinator"
 	"paws/coordinator/chats"
+	"paws/coordinator/media"
 	"paws/coordinator/people"
 	"paws/internal/database"
 	"paws/lanes"
@@ -65,7 +66,8 @@ func (w *world) start() {
 	secrets.Add(secret)
 	options := coordinator.Options{
 		DB: w.db, Ledger: accounting.New(nil), People: people.New(w.rules), Bridges: map[string]bridges.Bridge{"test": w.platform},
-		Profiles: []llm.Profile{{Name: "default", Model: "m1", Client: w.model}},
+		Models: coordinator.Models{Profiles: []llm.Profile{{Name: "default", Model: "m1", Client: w.model}}},
+		Spool:  media.Spool{Dir: filepath.Join(w.dir, "media")},
 		Agent: func(o coordinator.Origin) *agentcore.Agent {
 			agent := &agentcore.Agent{System: "Be brief.", Secrets: secrets, Tools: []agentcore.Tool{speak.Finish(), speak.SendMessage()}}
 			if o.Person.Role == people.Owner {

@@ -22,6 +22,14 @@ func Current(r database.Reader, chat bridges.Chat) (conversation int64, err erro
 	return conversation, err
 }
 
+// Join returns a chat's conversation, and gives it one if it has none.
+func Join(tx *database.Tx, chat bridges.Chat) (conversation int64, err error) {
+	if conversation, err = Current(tx, chat); conversation != 0 || err != nil {
+		return conversation, err
+	}
+	return Restart(tx, chat)
+}
+
 // Restart gives a chat a new, empty conversation.
 func Restart(tx *database.Tx, chat bridges.Chat) (conversation int64, err error) {
 	if conversation, err = NewConversation(tx, chat); err != nil {

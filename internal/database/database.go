@@ -33,6 +33,8 @@ const (
 	// lockPatience covers a short command, or an owner that is just exiting.
 	lockPatience = 2 * time.Second
 	readers      = 4
+	// maxPath is SQLite's limit of 512, less the endings of its side files.
+	maxPath = 500
 )
 
 // DB is an open database. Its Reader methods see what has been committed.
@@ -51,6 +53,9 @@ type DB struct {
 func Open(ctx context.Context, path string, schemas ...Schema) (_ *DB, err error) {
 	if path, err = filepath.Abs(path); err != nil { // in a URL, a leading // would name a host
 		return nil, err
+	}
+	if len(path) > maxPath {
+		return nil, fmt.Errorf("open %s: the path is too long for SQLite, which takes %d bytes; choose a shorter data_dir", path, maxPath)
 	}
 	db := &DB{lock: flock.New(path+".lock", flock.SetPermissions(0o600))}
 	if err := db.acquire(ctx); err != nil {

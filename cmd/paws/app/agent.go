@@ -31,7 +31,12 @@ func atLeast(role people.Role) func(coordinator.Origin) bool {
 // agents offers the basic tools, and returns the function that puts each turn's agent together.
 func (a *App) agents() func(coordinator.Origin) *agentcore.Agent {
 	a.offer(atLeast(people.Guest), func() []agentcore.Tool { return []agentcore.Tool{speak.Finish(), speak.SendMessage()} })
-	a.offer(atLeast(people.Member), func() []agentcore.Tool { return []agentcore.Tool{fileeditor.New(a.path("undo"))} })
+	a.offer(atLeast(people.Member), func() []agentcore.Tool {
+		return []agentcore.Tool{fileeditor.New(a.path("undo")), a.coordinator.Spool.SendFile()}
+	})
+	if len(a.cfg.Profiles) > 1 {
+		a.offer(atLeast(people.Owner), func() []agentcore.Tool { return []agentcore.Tool{a.coordinator.SwitchModel()} })
+	}
 	return func(o coordinator.Origin) *agentcore.Agent {
 		agent := &agentcore.Agent{System: system, Secrets: a.secrets}
 		for _, g := range a.grants {

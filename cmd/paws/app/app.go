@@ -18,6 +18,7 @@ import (
 	"paws/cmd/paws/control"
 	"paws/coordinator"
 	"paws/coordinator/chats"
+	"paws/coordinator/media"
 	"paws/coordinator/memory"
 	"paws/coordinator/people"
 	"paws/coordinator/schedule"
@@ -71,7 +72,7 @@ func Open(ctx context.Context, cfg *config.Config, mode Mode, logTo io.Writer) (
 	a.secrets.Add(cfg.Secrets()...)
 	a.log = newLogger(cfg.Log, logTo, a.secrets)
 	options := coordinator.Options{
-		People: a.people(), Bridges: a.bridges(), Workspaces: a.path("workspaces"),
+		People: a.people(), Bridges: a.bridges(), Workspaces: a.path("workspaces"), Spool: media.Spool{Dir: a.path("media")},
 		Concurrency: cfg.Concurrency, Secrets: a.secrets, Log: a.log,
 	}
 	if mode == Terminal {
@@ -81,7 +82,7 @@ func Open(ctx context.Context, cfg *config.Config, mode Mode, logTo io.Writer) (
 		if err := cfg.Ready(); err != nil {
 			return nil, err
 		}
-		if options.Profiles, err = a.profiles(); err != nil {
+		if options.Models, err = a.models(); err != nil {
 			return nil, err
 		}
 	}

@@ -20,10 +20,10 @@ CREATE TABLE events (
 );
 
 CREATE TABLE overheard (
-    id   AUTO_KEY,
-    chat TEXT NOT NULL,
-    time BIGINT NOT NULL,
-    line TEXT NOT NULL
+    id      AUTO_KEY,
+    chat    TEXT NOT NULL,
+    expires BIGINT NOT NULL,
+    line    TEXT NOT NULL
 );
 CREATE INDEX overheard_chat ON overheard (chat, id);
 
@@ -39,4 +39,10 @@ CREATE TABLE cursors (
     key      TEXT NOT NULL,
     value    TEXT NOT NULL,
     PRIMARY KEY (platform, key)
+) WITHOUT ROWID;
+
+-- A turn's answer that is shown as it grows, by the key of its outbox row.
+CREATE TABLE previews (
+    turn TEXT PRIMARY KEY,
+    key  TEXT NOT NULL
 ) WITHOUT ROWID;
