@@ -21,7 +21,7 @@ func Open(folder, name string) (*os.File, error) {
 	if name, err = w.resolve(name); err != nil {
 		return nil, err
 	}
-	if err := checkFile(w.root.Stat(name)); err != nil {
+	if err := checkFile(w.root.Stat(name)); err != nil && !errors.Is(err, errTooLarge) { // that limit is for editing
 		return nil, err
 	}
 	return openWithoutWaiting(w.root, name)
