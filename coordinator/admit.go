@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"paws/bridges"
 	"paws/coordinator/chats"
@@ -46,6 +47,7 @@ type admission struct {
 	tx *database.Tx
 	request
 	person people.Person
+	place  people.Place
 }
 
 func (l *link) admit(tx *database.Tx, m bridges.Message) (err error) {
@@ -53,26 +55,38 @@ func (l *link) admit(tx *database.Tx, m bridges.Message) (err error) {
 		return err
 	}
 	a := &admission{link: l, tx: tx, request: request{Message: l.clean(m)}}
-	if a.person, err = l.People.Identify(tx, m); err != nil {
+	if a.person, a.place, err = l.People.Examine(tx, m); err != nil {
 		return err
 	}
 	if a.Conversation, err = chats.Current(tx, m.Chat); err != nil {
 		return err
 	}
-	following := m.Chat.Thread != "" && a.Conversation != 0
+	allowed, following := a.person.Role > people.Stranger, m.Chat.Thread != "" && a.Conversation != 0
 	switch {
 	case m.Sender.Bot:
 		return a.record("ignored: it is from a bot")
-	case !m.Direct && !m.Addressed && (!following || a.person.Role == people.Stranger):
-		if err := chats.Overhear(tx, a.Message); err != nil {
-			return err
-		}
-		return a.record("kept as context: it was not addressed to me")
-	case a.person.Role == people.Stranger:
-		l.Log.Info("ignored a stranger", "account", a.person.ID, "chat", m.Chat.Key())
-		return a.record("ignored: the sender is not allowed")
+	case m.Direct && m.Sender.Contact:
+		return a.record("ignored: it was written to the owner of this account, not to me")
+	case a.person.Revoked:
+		return a.record("ignored: an owner has revoked the sender")
+	case !m.Direct && !m.Addressed && (!allowed || (!following && !a.place.Always)):
+		return a.overhear()
+	case !allowed:
+		return a.stranger()
 	}
 	return a.accept(m)
+}
+
+// overhear keeps a group's talk as context for when paws is called on.
+func (a *admission) overhear() error {
+	// A WhatsApp account is in groups whose people have never heard of paws.
+	if a.platform == "whatsapp" && a.Conversation == 0 {
+		return a.record("ignored: nobody has called on me in this group")
+	}
+	if err := chats.Overhear(a.tx, a.Message); err != nil {
+		return err
+	}
+	return a.record("kept as context: it was not addressed to me")
 }
 
 // clean keeps secrets, and what a database cannot hold, out of a message.
@@ -91,8 +105,17 @@ func (l *link) clean(m bridges.Message) bridges.Message {
 
 // accept takes a message that is meant for paws, from someone who is allowed.
 func (a *admission) accept(raw bridges.Message) (err error) {
+	command, args, isCommand := a.Commands.Match(a.Message.Text, a.person.Role)
+	if command.Name != "stop" {
+		if verdict := a.People.Count(a.tx, a.person, raw.Sent); verdict != people.Within {
+			return a.limit(verdict)
+		}
+	}
 	if reason := oversize(raw); reason != "" {
 		return a.refuse("", reason)
+	}
+	if err := a.People.Remember(a.tx, a.person, raw); err != nil {
+		return err
 	}
 	if a.Conversation == 0 {
 		a.Joining = raw.Chat.Thread != "" && raw.Chat.Thread != raw.ID
@@ -100,7 +123,6 @@ func (a *admission) accept(raw bridges.Message) (err error) {
 			return err
 		}
 	}
-	command, args, isCommand := a.Commands.Match(a.Message.Text, a.person.Role)
 	if isCommand && command.Run != nil {
 		return a.runCommand(command, args)
 	}
@@ -112,6 +134,9 @@ func (a *admission) accept(raw bridges.Message) (err error) {
 		return a.refuse("backlog "+strconv.FormatInt(oldest, 10), fmt.Sprintf(
 			"You have %d messages waiting, which is the limit. I am dropping this and further ones until I have caught up. `/stop` clears them.", backlog))
 	}
+	if err := a.announcePause(); err != nil {
+		return err
+	}
 	if isCommand {
 		if err := a.record("command /" + command.Name); err != nil {
 			return err
@@ -122,6 +147,21 @@ func (a *admission) accept(raw bridges.Message) (err error) {
 		return err
 	}
 	return a.enqueue(a.intake)
+}
+
+// limit drops a message that is over its sender's rate. They are told of the first.
+func (a *admission) limit(verdict people.Verdict) error {
+	if verdict == people.StillOver {
+		return a.record("dropped: the sender is over their rate limit, and has been told")
+	}
+	rate := a.People.Rate(a.person.Role)
+	return a.refuse("", fmt.Sprintf("You have sent %d messages within %s, which is the limit. I am dropping this one, "+
+		"and without another word any more that come as fast. Wait %[2]s, then send them again.", rate.Messages, shortDuration(rate.Per)))
+}
+
+// shortDuration writes 3m for 3m0s.
+func shortDuration(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }
 
 func oversize(m bridges.Message) (reason string) {

@@ -135,3 +135,28 @@ func TestSecretsReachNeitherModelNorChatNorDisk(t *testing.T) {
 		}
 	})
 }
+
+func TestAMemberWhoWritesToTheAccountsOwnerIsNotAnswered(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.start()
+		m := w.direct("max", "buy milk")
+		m.Sender.Contact = true
+		w.admit(m)
+		w.expectCalls(0)
+	})
+}
+
+func TestAWhatsAppGroupIsOverheardOnlyOnceCalledOn(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.rules.Members = []string{"whatsapp:max"}
+		w.adjust = func(o *coordinator.Options) { o.Bridges = map[string]bridges.Bridge{"whatsapp": w.platform} }
+		w.start()
+		for _, said := range [][2]string{{"eve", "@psst"}, {"max", "gossip"}, {"max", "@hello"}, {"eve", "dinner at six"}, {"max", "@when?"}} {
+			m := w.inGroup(said[0], said[1])
+			m.Chat.Platform = "whatsapp"
+			w.admit(m)
+		}
+		w.promptHas("dinner at six")
+		w.promptLacks("gossip", "psst")
+	})
+}

@@ -11,8 +11,14 @@ import (
 func (a *App) people() *people.Directory {
 	rules := people.Rules{
 		// Whoever can reach the terminal bridge can read the data folder anyway.
-		Owners:   []string{terminal.Platform + ":" + terminal.Owner},
-		Timezone: a.cfg.Timezone.Location,
+		Owners:     []string{terminal.Platform + ":" + terminal.Owner},
+		Timezone:   a.cfg.Timezone.Location,
+		MemberRate: people.Rate(a.cfg.Limits.MemberRate()),
+		GuestRate:  people.Rate(a.cfg.Limits.GuestRate()),
+		Groups:     map[string]people.Group{},
+	}
+	for room, chat := range a.cfg.Chats {
+		rules.Groups[room] = people.Group{Open: chat.Open, Always: chat.Activation == "always"}
 	}
 	for _, owner := range a.cfg.Owners {
 		platform, id, _ := strings.Cut(owner, ":")
@@ -23,6 +29,7 @@ func (a *App) people() *people.Directory {
 	}
 	if d := a.cfg.Bridges.Discord; d != nil {
 		rules.Members = append(rules.Members, accounts("discord", d.Allow)...)
+		rules.MemberRoles = accounts("discord", d.AllowRoles)
 	}
 	if w := a.cfg.Bridges.WhatsApp; w != nil {
 		rules.Members = append(rules.Members, accounts("whatsapp", w.Allow)...)
@@ -37,4 +44,7 @@ func accounts(platform string, ids []string) (accounts []string) {
 	return accounts
 }
 
-func (a *App) addPeople() error { return nil }
+func (a *App) addPeople() error {
+	a.jobs = append(a.jobs, a.coordinator.AddAccess())
+	return nil
+}
