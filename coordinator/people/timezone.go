@@ -49,7 +49,7 @@ America/Los_Angeles pst pdt pt pacific pacific_time la sf san_francisco seattle 
 America/Toronto ottawa
 America/Edmonton calgary
 America/Sao_Paulo rio rio_de_janeiro brasilia
-America/Port-au-Prince port_au_prince america/port_au_prince
+America/Port-au-Prince port_au_prince
 Europe/London uk england scotland manchester edinburgh glasgow
 Europe/Berlin cet cest germany deutschland munich munchen hamburg frankfurt cologne koln stuttgart
 Europe/Paris france lyon marseille
@@ -127,5 +127,5 @@ func capitals(lower string) string {
 			title[i] = c - 'a' + 'A'
 		}
 	}
-	return strings.NewReplacer("_Of_", "_of_", "_Es_", "_es_").Replace(string(title))
+	return strings.NewReplacer("_Of_", "_of_", "_Es_", "_es_", "-Au-", "-au-").Replace(string(title))
 }
