@@ -92,7 +92,7 @@ func (d *Directory) read(r database.Reader, ids []string, room string) (Person, 
 	place, last := Place{Group: d.rules.Groups[room]}, len(ids)-1
 	err := r.Each(`SELECT b.account, b.person, b.alias, b.access, b.name, b.timezone
 		FROM people_accounts a JOIN people_accounts b ON b.person = a.person
-		WHERE a.account = $1 OR a.account = $2 OR a.account = $3 OR a.alias = $1
+		WHERE a.account = $1 OR a.account = $2 OR a.account = $3 OR (a.alias = $1 AND a.alias <> '')
 		UNION ALL SELECT '', name, value, '', '', '' FROM people_settings WHERE room = $4
 		UNION ALL SELECT '', name, value, '', '', '' FROM people_settings WHERE room = '' AND name = 'pause'`,
 		database.Args{ids[0], ids[min(1, last)], ids[min(2, last)], room}, func(row database.Scanner) error {

@@ -104,6 +104,14 @@ func TestAServerRoleMakesAMemberUnlessRevoked(t *testing.T) {
 	}
 }
 
+func TestAnEmptyIDIsNobody(t *testing.T) {
+	db, d := databasetest.Open(t, people.Schema), people.New(people.Rules{Owners: []string{"slack:U1"}})
+	databasetest.Write(t, db, func(tx *database.Tx) error { return d.SetTimezone(tx, "slack:U1", time.UTC) })
+	if p, err := d.Lookup(db, "", bridges.Chat{}, nil); p.Role != people.Stranger || p.ID != "" || err != nil {
+		t.Errorf("got %q, a %s, %v", p.ID, p.Role, err)
+	}
+}
+
 func TestAFailedWriteIsNotCounted(t *testing.T) {
 	db, d := databasetest.Open(t, people.Schema), people.New(people.Rules{GuestRate: people.Rate{Messages: 1, Per: time.Hour}})
 	for i, want := range []people.Verdict{people.Within, people.Within, people.Over, people.StillOver} {
