@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"paws/agentcore"
 	"paws/agentcore/tools/speak"
@@ -79,22 +80,28 @@ func calls(list ...string) (response llm.Response) {
 	return response
 }
 
-// Complete is as strict as a provider about the pairing of calls and results.
-func (r *rig) Complete(_ context.Context, request llm.Request) (llm.Response, error) {
+// checkPairs is as strict as a provider about the pairing of calls and results.
+func checkPairs(t *testing.T, messages []llm.Message) {
 	var open []llm.ToolCall
-	for _, m := range request.Messages {
+	for _, m := range messages {
 		switch {
 		case m.Role == llm.ToolResult && len(open) > 0 && m.CallID == open[0].ID:
 			open = open[1:]
-		case m.Role == llm.ToolResult || len(open) > 0 || (m.Text == "" && len(m.Calls) == 0):
-			r.Fatalf("misplaced or empty %+v in %+v", m, request.Messages)
+		case m.Role == llm.ToolResult || len(open) > 0 || (m.Text == "" && len(m.Calls) == 0) || !utf8.ValidString(m.Text):
+			t.Fatalf("misplaced, empty or garbled %+v in %+v", m, messages)
 		default:
 			open = m.Calls
 		}
 	}
-	before := r.request.Messages
-	if len(open) > 0 || (len(before) > 0 && !reflect.DeepEqual(before, request.Messages[:len(before)])) {
-		r.Fatalf("the request has open calls, or does not extend the last: %+v", request.Messages)
+	if len(open) > 0 || messages[0].Role != llm.User {
+		t.Fatalf("the request has open calls, or does not begin with a user: %+v", messages)
+	}
+}
+
+func (r *rig) Complete(_ context.Context, request llm.Request) (llm.Response, error) {
+	checkPairs(r.T, request.Messages)
+	if before := r.request.Messages; len(before) > 0 && !reflect.DeepEqual(before, request.Messages[:len(before)]) {
+		r.Fatalf("the request does not extend the last: %+v", request.Messages)
 	}
 	r.request = request
 	return r.script[min(r.count("reply"), len(r.script)-1)], nil

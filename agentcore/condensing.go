@@ -65,6 +65,7 @@ func (t Trimmed) apply(s *State) {
 	s.Tokens -= condense.Tokens(part...)
 	condense.Trim(part, t.Limit)
 	s.Tokens += condense.Tokens(part...)
+	condense.DropReplay(s.Messages[t.From:])
 }
 
 func (c Condensed) apply(s *State) {

@@ -177,4 +177,5 @@ func (s *State) dropImages() {
 	for i := start; i < len(s.Messages); i++ {
 		s.Messages[i] = condense.WithoutImages(s.Messages[i], "image left out after a failure")
 	}
+	condense.DropReplay(s.Messages[start:])
 }

@@ -43,11 +43,10 @@ func Divide(messages []llm.Message, requests []int, room int64) Plan {
 	messages = slices.Clone(messages)
 	from, to := LastResults(messages)
 	unseen := from // the model has yet to see what follows its last reply
-	for i := range messages {
-		m := &messages[i]
-		m.Replay = nil // it was signed for a prefix that is about to change
-		if i < unseen && !slices.Contains(requests[max(0, len(requests)-1):], i) {
-			*m = WithoutImages(*m, "older image left out")
+	DropReplay(messages)
+	for i, m := range messages[:unseen] {
+		if len(requests) == 0 || i != requests[len(requests)-1] {
+			messages[i] = WithoutImages(m, "older image left out")
 		}
 	}
 	spare, pinned := min(room, Tokens(messages...))/4, map[int]bool{}
@@ -93,6 +92,13 @@ func LastResults(messages []llm.Message) (from, to int) {
 		to++
 	}
 	return from, to
+}
+
+// DropReplay removes, in place, the data that a provider signed for a prefix which has changed.
+func DropReplay(messages []llm.Message) {
+	for i := range messages {
+		messages[i].Replay = nil
+	}
 }
 
 // WithoutImages puts a note in the place of a message's images.
