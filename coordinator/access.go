@@ -46,9 +46,10 @@ func (c *Coordinator) AddAccess() (job func(context.Context)) {
 func (c *Coordinator) allow(tx *database.Tx, r commands.Request) (commands.Reply, error) {
 	if r.Args == "" && r.Message.Quote == nil && r.Message.Direct {
 		visitors, err := c.People.Visitors(tx)
-		if err != nil || len(visitors) > 0 {
-			return commands.Reply{Text: "The latest people who wrote to me and are not allowed:\n" + listVisitors(visitors)}, err
+		if len(visitors) == 0 {
+			return commands.Reply{Text: "No stranger is waiting. To let someone in, add their account, mention or phone number to the command."}, err
 		}
+		return commands.Reply{Text: "The latest people who wrote to me and are not allowed:\n" + listVisitors(visitors)}, err
 	}
 	account, err := targetAccount(r)
 	if err != nil {
