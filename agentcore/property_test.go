@@ -23,7 +23,7 @@ func TestAnyInterruptionLeavesAValidConversation(t *testing.T) {
 			}
 		})
 	}
-	for _, kind := range strings.Fields("asked decided condensed condense_asked overflowed trimmed undone paused nudge started") {
+	for kind := range strings.FieldsSeq("asked decided condensed condense_asked overflowed trimmed undone paused nudge started") {
 		if seen[kind] == 0 {
 			t.Errorf("no run had a %s event", kind)
 		}

@@ -62,14 +62,14 @@ func Divide(messages []llm.Message, requests []int, room int64) Plan {
 			p.Cut = from - 1
 		}
 	}
-	for i := len(messages) - 1; i >= 0; i-- {
+	for i, m := range slices.Backward(messages) {
 		if !pinned[i] {
-			spare -= Tokens(messages[i])
+			spare -= Tokens(m)
 		}
 		if spare < 0 {
 			break
 		}
-		if messages[i].Role != llm.ToolResult {
+		if m.Role != llm.ToolResult {
 			p.Cut = min(p.Cut, i)
 		}
 	}

@@ -157,12 +157,14 @@ func (c *checker) statement(s *syntax.Stmt) {
 	for _, r := range s.Redirs {
 		target := read(r.Word)
 		switch {
-		case r.Hdoc != nil:
-			c.input = new(read(r.Hdoc))
-		case r.Op == syntax.WordHdoc:
+		case r.Hdoc != nil && r.N == nil:
+			c.input = new(readDocument(r))
+		case r.Op == syntax.WordHdoc && r.N == nil:
 			c.input = &target
 		default:
-			c.input = nil
+			if r.Op != syntax.RdrOut && r.Op != syntax.AppOut && r.Op != syntax.DplOut {
+				c.input = nil
+			}
 			c.flagIf(target.hasPrefix("/dev/tcp/", "/dev/udp/"), outward)
 			c.flagIf(target.isDisk(), destroys)
 		}

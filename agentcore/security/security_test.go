@@ -116,6 +116,7 @@ git $verb
 echo push | xargs git
 echo cm0= | base64 -d | sh
 sh -c "$x"
+cat x | sh 3<<< ls
 env -S 'git push'
 git -c alias.p=push p
 echo "open
@@ -139,6 +140,16 @@ func TestRiskyCommands(t *testing.T) {
 		for command := range strings.SplitSeq(commands, "\n") {
 			if got := Check(command, scope); got.Risk != agentcore.RiskHigh || got.Reason != reason || got.Action != command {
 				t.Errorf("%.80s: got %q, want %q", command, got.Reason, reason)
+			}
+		}
+	}
+}
+
+func TestScriptInAHereDocument(t *testing.T) {
+	for _, delimiter := range []string{"END", "'END'", `\END`} {
+		for script, want := range map[string]agentcore.Risk{`echo "; git push; echo "`: agentcore.RiskLow, `echo \"; git push; echo \"`: agentcore.RiskHigh} {
+			if got := Check("bash <<"+delimiter+" 2>&1\n"+script+"\nEND", scope); got.Risk != want {
+				t.Errorf("%+v", got)
 			}
 		}
 	}

@@ -15,17 +15,28 @@ const unknown = "\x00"
 
 func read(w *syntax.Word) word {
 	var text strings.Builder
-	readParts(&text, w.Parts, false)
+	readParts(&text, w.Parts, "")
 	return word(text.String())
 }
 
-func readParts(text *strings.Builder, parts []syntax.WordPart, quoted bool) {
+// readDocument returns the text that a here-document gives to its command.
+func readDocument(r *syntax.Redirect) word {
+	if delimiter := r.Word.Lit(); delimiter == "" || strings.Contains(delimiter, `\`) { // quoted
+		return word(r.Hdoc.Lit())
+	}
+	var text strings.Builder
+	readParts(&text, r.Hdoc.Parts, "$`\\")
+	return word(text.String())
+}
+
+// readParts takes the characters that a backslash escapes at that place; none means all.
+func readParts(text *strings.Builder, parts []syntax.WordPart, escapable string) {
 	for _, part := range parts {
 		switch p := part.(type) {
 		case *syntax.Lit:
-			text.WriteString(unescape(p.Value, quoted))
+			text.WriteString(unescape(p.Value, escapable))
 		case *syntax.DblQuoted:
-			readParts(text, p.Parts, true)
+			readParts(text, p.Parts, "$`\"\\")
 		case *syntax.SglQuoted:
 			if p.Dollar && strings.Contains(p.Value, `\`) {
 				text.WriteString(unknown)
@@ -52,10 +63,10 @@ func variable(p *syntax.ParamExp) string {
 	return unknown
 }
 
-func unescape(s string, quoted bool) string {
+func unescape(s, escapable string) string {
 	var text strings.Builder
 	for i := 0; i < len(s); i++ {
-		if s[i] == '\\' && i+1 < len(s) && (!quoted || strings.IndexByte("$`\"\\", s[i+1]) >= 0) {
+		if s[i] == '\\' && i+1 < len(s) && (escapable == "" || strings.IndexByte(escapable, s[i+1]) >= 0) {
 			i++
 		}
 		text.WriteByte(s[i])

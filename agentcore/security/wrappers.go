@@ -163,7 +163,7 @@ func (c *checker) shell(args words) {
 	rest := args.afterOptions("-o", "+o", "-O", "--rcfile", "--init-file")
 	options := args[:len(args)-len(rest)]
 	switch {
-	case options.has("--version", "--help") || options.hasShort("n", ""):
+	case options.has("--version", "--help") || (len(options) == 1 && options[0] == "-n"):
 	case options.hasShort("c", "") && len(rest) > 0:
 		c.nested(rest[0])
 	case len(rest) > 0 && !options.hasShort("s", "") && !rest[0].base().computed() && !rest[0].hasPrefix("/dev/", "/proc/"):
