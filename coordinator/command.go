@@ -43,6 +43,9 @@ func (l *link) beginCommand(tx *database.Tx, claim *lanes.Claim) (lanes.Job, err
 }
 
 func (l *link) answerCommand(tx *database.Tx, m bridges.Message, reply commands.Reply, failed error) error {
+	if reply.Later && failed == nil {
+		return nil
+	}
 	p := replyTo(m, reply.Text)
 	if failed == nil && len(reply.Attachment) > 0 {
 		p.File, failed = l.Spool.Copy(reply.Name, bytes.NewReader(reply.Attachment))

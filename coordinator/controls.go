@@ -7,6 +7,7 @@ import (
 	"paws/coordinator/commands"
 	"paws/coordinator/people"
 	"paws/internal/database"
+	"paws/lanes"
 )
 
 // controls are the commands that steer the coordinator itself.
@@ -14,6 +15,10 @@ func (c *Coordinator) controls() []commands.Command {
 	return []commands.Command{
 		{Name: "stop", Summary: "stop the answer that is under way", Role: people.Guest, Run: c.stop},
 		{Name: "new", Summary: "start a fresh conversation", Role: people.Member, Run: restart},
+		{Name: "condense", Summary: "summarise the conversation to save tokens", Role: people.Member, Run: c.edit(editCondense)},
+		{Name: "undo", Summary: "take the last exchange out of the conversation", Role: people.Member, Run: c.edit(editUndo)},
+		{Name: "approve", Args: "[id]", Summary: "let a risky action run", Role: people.Guest, Run: c.decide(true)},
+		{Name: "deny", Args: "[id] [reason]", Summary: "refuse a risky action", Role: people.Guest, Run: c.decide(false)},
 		{Name: "status", Summary: "show the bridges and queues", Role: people.Member, Run: c.status},
 		{Name: "model", Args: "[name]", Summary: "show or choose this chat's model", Role: people.Member, Run: c.model},
 	}
@@ -56,6 +61,18 @@ func (c *Coordinator) stop(tx *database.Tx, r commands.Request) (commands.Reply,
 		return commands.Say("I am answering someone else. Only they or an owner can stop that.")
 	}
 	return commands.Say("Nothing is running.")
+}
+
+// edit returns a command that waits for the chat's lane, and is answered from there.
+func (c *Coordinator) edit(e edit) func(*database.Tx, commands.Request) (commands.Reply, error) {
+	return func(tx *database.Tx, r commands.Request) (commands.Reply, error) {
+		payload, err := request{Message: r.Message, Conversation: r.Conversation, Edit: e}.encode()
+		if err == nil {
+			_, err = c.links[r.Message.Chat.Platform].intake.Enqueue(tx,
+				lanes.Work{Lane: r.Message.Chat.Key(), Key: messageKey(r.Message) + "/" + string(e), Sender: r.Person.ID, Payload: payload})
+		}
+		return commands.Reply{Later: true}, err
+	}
 }
 
 func restart(tx *database.Tx, r commands.Request) (commands.Reply, error) {

@@ -41,8 +41,9 @@ type Options struct {
 	// Bridges are by platform. Replies are rendered and queued for all of them.
 	Bridges map[string]bridges.Bridge
 	// Only names the one platform to run, if not all. The others' work waits for a later process.
-	Only   string
-	Models Models
+	Only      string
+	Models    Models
+	Approvals Approvals
 	// Agent returns the agent for a turn. It is called inside a transaction, so it must be quick.
 	Agent func(Origin) *agentcore.Agent
 	// Workspaces is the folder that holds each room's workspace.

@@ -52,6 +52,9 @@ func (t *turn) say(tx *database.Tx, posts []post, lastWords string) error {
 // finish posts the turn's last word and settles its claim.
 func (t *turn) finish(tx *database.Tx, d *agentcore.Draft) error {
 	posts, ended := t.posts(d), d.Turn.Ended
+	if t.Edit == editUndo { // no turn has run, so d.Turn is an earlier one
+		return t.end(tx, posts, agentcore.Ended{Ending: agentcore.Answered}, []string{t.Message.ID})
+	}
 	asked := t.Errand == nil && (t.Message.Direct || t.Message.Addressed)
 	if ended.Ending == agentcore.Answered && asked && len(posts)+len(d.Turn.Said) == 0 && !t.sentFile {
 		posts = append(posts, t.reply("(I have nothing to add.)"))
@@ -74,6 +77,9 @@ func (t *turn) giveUp(tx *database.Tx, reason string) error {
 }
 
 func (t *turn) end(tx *database.Tx, posts []post, ended agentcore.Ended, settles []string) error {
+	if err := t.dropQuestion(tx, nil); err != nil {
+		return err
+	}
 	failed := ended.Ending == agentcore.Failed
 	if failed && t.origin().Task == "" {
 		posts = append(posts, t.reply(ended.Reason))

@@ -9,7 +9,8 @@ import (
 	"time"
 
 	"paws/accounting"
-	"paws/coordinator/chats"
+	"paws/agentcore"
+	"paws/agentcore/condense"
 	"paws/internal/database"
 	"paws/lanes"
 	"paws/llm"
@@ -50,18 +51,14 @@ type refusal string
 func (r refusal) Error() string { return string(r) }
 
 // plan routes a call. It is refused if no profile may take it.
-func (m *meter) plan(r database.Reader, n need) (b *booking, refused refusal, err error) {
-	settings, err := chats.ReadSettings(r, m.env.Chat)
-	if err != nil {
-		return nil, "", err
-	}
-	route, denied := m.Models.route(m.Models.chosen(m.env.Chat, settings), n, m.origin())
+func (m *meter) plan(n need) (*booking, refusal) {
+	route, denied := m.Models.route(m.Models.chosen(m.env.Chat, m.settings), n, m.origin())
 	if denied != nil {
-		return nil, refusal("I cannot answer: " + denied.Error()), nil //nolint:nilerr // a denial is the refusal
+		return nil, refusal("I cannot answer: " + denied.Error())
 	}
-	b = &booking{need: n, route: route, wanted: route[0].Name}
+	b := &booking{need: n, route: route, wanted: route[0].Name}
 	m.cooling.demote(b.route)
-	return b, "", nil
+	return b, ""
 }
 
 // reserve writes the pending row for the first profile on a booking's route.
@@ -110,9 +107,9 @@ func (m *meter) fenced(ctx context.Context, f func(*database.Tx) (refusal, error
 func (m *meter) call(ctx context.Context, n need, attempt func(llm.Profile) (llm.Response, error)) (response llm.Response, err error) {
 	if m.booked == nil || m.booked.outcome != nil || m.booked.purpose != n.purpose {
 		if err := m.fenced(ctx, func(tx *database.Tx) (refusal, error) {
-			b, refused, err := m.plan(tx, n)
+			b, refused := m.plan(n)
 			if b == nil {
-				return refused, err
+				return refused, nil
 			}
 			return m.reserve(tx, *b)
 		}); err != nil {
@@ -165,13 +162,15 @@ func (m *meter) rebook(ctx context.Context, b booking, pause time.Duration) erro
 
 // Complete implements llm.Client for the turn's agent.
 func (m *meter) Complete(ctx context.Context, request llm.Request) (llm.Response, error) {
-	n := m.needOf(&m.state)
+	n := m.needOf(&m.state, agentcore.IsSummary(ctx))
 	attempt := func(p llm.Profile) (llm.Response, error) {
 		r := request
 		if !p.Vision {
 			r.Messages = withoutImages(r.Messages)
 		}
-		r.OnText = m.progress.onText()
+		if !agentcore.IsSummary(ctx) {
+			r.OnText = m.progress.onText()
+		}
 		return p.Client.Complete(ctx, r)
 	}
 	response, err := m.call(ctx, n, attempt)
@@ -190,9 +189,7 @@ func withoutImages(messages []llm.Message) []llm.Message {
 	}
 	messages = slices.Clone(messages)
 	for i, m := range messages {
-		if hasImages(m) {
-			messages[i].Images, messages[i].Text = nil, m.Text+"\n[system: this model cannot see the picture; say so if it matters]"
-		}
+		messages[i] = condense.WithoutImages(m, "system: this model cannot see the picture; say so if it matters")
 	}
 	return messages
 }

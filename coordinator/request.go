@@ -16,9 +16,21 @@ type request struct {
 	// Overheard is the talk that came before it, and Joining is set if paws is new to a thread that has some.
 	Overheard []chats.Line `json:"overheard,omitempty"`
 	Joining   bool         `json:"joining,omitempty"`
+	// Edit is set if the message is a command that changes the conversation, and so needs its lane.
+	Edit edit `json:"edit,omitempty"`
 	// Errand is set if no one wrote the message.
 	Errand *Errand `json:"errand,omitempty"`
 }
+
+type edit string
+
+const (
+	editCondense edit = "condense"
+	editUndo     edit = "undo"
+)
+
+// chat reports whether the request is an ordinary message. No other kind joins a turn or is joined.
+func (r request) chat() bool { return r.Errand == nil && r.Edit == "" }
 
 func (r request) encode() (string, error) {
 	text, err := json.Marshal(r)

@@ -25,6 +25,7 @@ type turn struct {
 	request
 	person   people.Person
 	agent    *agentcore.Agent
+	settings chats.Settings // the room's, as of the last step
 	env      agentcore.Env
 	calls    meter
 	inputs   inputs
@@ -32,8 +33,9 @@ type turn struct {
 
 	// These follow the commits.
 	state    agentcore.State
-	opened   bool // state is set
-	released bool // the claim is settled or given back
+	opened   bool            // state is set
+	released bool            // the claim is settled or given back
+	asked    *chats.Approval // what an earlier attempt has asked
 	sentFile bool
 	joiner   *request // the next message to join, if it must be fetched first
 }
@@ -58,6 +60,9 @@ func (l *link) beginTurn(tx *database.Tx, claim *lanes.Claim) (_ lanes.Job, err 
 		if t.progress.preview, err = chats.Preview(tx, t.id()); err != nil {
 			return nil, err
 		}
+		if t.asked, err = chats.ApprovalOf(tx, t.id()); err != nil {
+			return nil, err
+		}
 	}
 	if !claim.Doubt.IsZero() {
 		if err := l.Ledger.Abandon(tx, t.id()); err != nil {
@@ -72,12 +77,18 @@ func (l *link) beginTurn(tx *database.Tx, claim *lanes.Claim) (_ lanes.Job, err 
 		if t.Errand != nil {
 			return nil, t.giveUp(tx, "The person that it runs for is no longer allowed in this chat.")
 		}
+		if err := t.dropQuestion(tx, nil); err != nil {
+			return nil, err
+		}
 		return nil, claim.Complete(tx, "ignored: the sender is no longer allowed")
 	}
 	t.agent = l.Agent(t.origin())
 	t.env = agentcore.Env{
 		Conversation: t.Conversation, Workspace: Workspace(l.Workspaces, t.Message.Chat.Room()),
 		Person: t.person.ID, Chat: t.Message.Chat.Room(), Owner: t.person.Role == people.Owner, Private: t.Message.Direct,
+	}
+	if err := t.readSettings(tx); err != nil {
+		return nil, err
 	}
 	state, kept, err := l.events.Kept(tx, t.Conversation)
 	if err != nil || !kept || t.inputs.needsFetch(t.request) {
@@ -99,13 +110,39 @@ func (t *turn) open(ctx context.Context, s agentcore.State) *agentcore.Draft {
 	d := &agentcore.Draft{State: s}
 	if !t.begun(s) {
 		d.End(agentcore.Failed, "Set aside.") // a turn that was given up on, if there is one
-		d.Add(t.inputs.message(t.request))
+		t.start(d)
 	}
 	if t.claim.Interrupted {
 		d.End(agentcore.Stopped, "")
 	}
+	t.takeDecision(d)
 	t.agent.Resume(ctx, d, t.env)
 	return d
+}
+
+// start puts the turn's request to an idle conversation.
+func (t *turn) start(d *agentcore.Draft) {
+	switch t.Edit {
+	case editCondense:
+		_ = d.Condense(t.Message.ID) // it fails only during a turn
+	case editUndo:
+		text := "I have taken the last exchange out of my context. What its tools did stays done, and what it cost stays counted."
+		if t.claim.Interrupted || d.Undo() != nil {
+			text = "I have taken nothing back."
+		}
+		d.Posts = append(d.Posts, agentcore.Post{Text: text})
+	default:
+		d.Add(t.inputs.message(t.request))
+	}
+}
+
+// readSettings brings the room's choices, and so the size of the context, up to date.
+func (t *turn) readSettings(r database.Reader) (err error) {
+	t.settings, err = chats.ReadSettings(r, t.env.Chat)
+	if b, _ := t.calls.plan(need{purpose: t.purpose()}); b != nil {
+		t.agent.ContextWindow = int64(b.route[0].ContextWindow)
+	}
+	return err
 }
 
 func (t *turn) run(ctx context.Context) error {
@@ -174,6 +211,11 @@ func (t *turn) next(ctx context.Context) (*agentcore.Draft, error) {
 func (t *turn) commit(tx *database.Tx, step *agentcore.Draft) (err error) {
 	d := &agentcore.Draft{State: step.State, Events: slices.Clip(step.Events), Posts: slices.Clip(step.Posts)}
 	var joiner *request
+	if d.NeedsModel() && t.opened {
+		if err := t.readSettings(tx); err != nil {
+			return err
+		}
+	}
 	if d.NeedsModel() {
 		if joiner, err = t.join(tx, d); err != nil {
 			return err
@@ -197,6 +239,12 @@ func (t *turn) commit(tx *database.Tx, step *agentcore.Draft) (err error) {
 	if d.Status == agentcore.StatusIdle {
 		return t.finish(tx, d)
 	}
+	if err := t.dropQuestion(tx, d.Approval); err != nil {
+		return err
+	}
+	if d.Status == agentcore.StatusWaiting {
+		return t.await(tx, *d.Approval, t.posts(d))
+	}
 	if err := t.say(tx, t.posts(d), ""); err != nil {
 		return err
 	}
@@ -207,8 +255,8 @@ func (t *turn) commit(tx *database.Tx, step *agentcore.Draft) (err error) {
 }
 
 // reserveAhead books the draft's next model call, or ends the turn if that is refused.
-func (t *turn) reserveAhead(tx *database.Tx, d *agentcore.Draft) error {
-	b, refused, err := t.calls.plan(tx, t.needOf(&d.State))
+func (t *turn) reserveAhead(tx *database.Tx, d *agentcore.Draft) (err error) {
+	b, refused := t.calls.plan(t.needOf(&d.State, t.agent.WillCondense(&d.State)))
 	if b != nil {
 		refused, err = t.calls.reserve(tx, *b)
 	}
@@ -226,8 +274,11 @@ func (t *turn) purpose() accounting.Purpose {
 }
 
 // needOf describes a state's next model call.
-func (t *turn) needOf(s *agentcore.State) need {
+func (t *turn) needOf(s *agentcore.State, summary bool) need {
 	n := need{purpose: t.purpose(), tokens: t.agent.InputTokens(s)}
+	if summary {
+		return need{purpose: accounting.PurposeSummary, tokens: n.tokens}
+	}
 	for _, m := range slices.Backward(s.Messages) {
 		if m.Role == llm.Assistant && len(m.Calls) == 0 { // the last turn's answer
 			break
@@ -247,7 +298,7 @@ func (t *turn) join(tx *database.Tx, d *agentcore.Draft) (unfetched *request, er
 	size := 0
 	err = t.claim.Join(tx, joinedNote+t.claim.Key, func(item lanes.Item) (bool, error) {
 		r, err := decodeRequest(item)
-		if size += len(r.Message.Text); err != nil || r.Conversation != t.Conversation || r.Errand != nil || t.Errand != nil || size > maxJoin {
+		if size += len(r.Message.Text); err != nil || r.Conversation != t.Conversation || !r.chat() || !t.chat() || size > maxJoin {
 			return false, nil //nolint:nilerr // an unreadable item fails in its own turn, not in this one
 		}
 		if t.inputs.needsFetch(r) {

@@ -40,6 +40,8 @@ type Request struct {
 // Reply is a command's answer. A mistake by the user is a Reply too; an error is a fault in paws.
 type Reply struct {
 	Text string // Markdown
+	// Later says that the command has arranged for its answer to come from elsewhere.
+	Later bool
 	// Attachment, if set, is sent as a file with the given name.
 	Attachment []byte
 	Name       string

@@ -46,3 +46,20 @@ CREATE TABLE previews (
     turn TEXT PRIMARY KEY,
     key  TEXT NOT NULL
 ) WITHOUT ROWID;
+
+-- A turn that waits for a decision. The conversation's log has the question and keeps the answer.
+CREATE TABLE approvals (
+    id        TEXT PRIMARY KEY,
+    turn      TEXT NOT NULL UNIQUE,
+    platform  TEXT NOT NULL,
+    chat      TEXT NOT NULL,
+    lane      TEXT NOT NULL,
+    principal TEXT NOT NULL,
+    asked     BIGINT NOT NULL,
+    expires   BIGINT NOT NULL,
+    approved  BOOLEAN NOT NULL DEFAULT FALSE,
+    decider   TEXT NOT NULL DEFAULT '',
+    reason    TEXT NOT NULL DEFAULT '',
+    CHECK (decider <> '' OR NOT approved)
+);
+CREATE INDEX approvals_chat ON approvals (chat);
