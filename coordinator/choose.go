@@ -60,7 +60,7 @@ func (c *Coordinator) SwitchModel() agentcore.Tool {
 	type arguments struct {
 		Profile string `json:"profile"`
 	}
-	return agentcore.NewTool("switch_llm", "Switch this chat to another model profile, from the next step on. The profiles:"+c.profileList(),
+	tool := agentcore.NewTool("switch_llm", "Switch this chat to another model. It applies from the next step on. The profiles:"+c.profileList(),
 		agentcore.Repeatable, func(ctx context.Context, env agentcore.Env, args arguments) (out agentcore.Output, err error) {
 			err = c.DB.Write(ctx, func(tx *database.Tx) (err error) {
 				out.Text, err = c.choose(tx, env.Chat, args.Profile)
@@ -71,4 +71,6 @@ func (c *Coordinator) SwitchModel() agentcore.Tool {
 			}
 			return out, err
 		})
+	tool.OnDemand = true
+	return tool
 }

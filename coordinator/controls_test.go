@@ -1,6 +1,8 @@
 package coordinator_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -81,5 +83,52 @@ func TestOnlyAnOwnerChoosesTheModelAndOnlyForThatChat(t *testing.T) {
 		if other.calls() != 1 || w.model.calls() != 1 {
 			w.Fatalf("calls: big %d, default %d", other.calls(), w.model.calls())
 		}
+	})
+}
+
+func TestCondenseIsAccountedForAndShortensTheContext(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.start()
+		w.say("max", "/condense")
+		w.expect("max", "nothing to condense")
+		for i := range 6 {
+			w.model.will(text("noted"))
+			w.say("max", fmt.Sprintf("part%d %s", i, strings.Repeat("filler ", 500)))
+		}
+		w.platform.take("max")
+		w.model.will(text("the gist"))
+		w.say("max", "/condense")
+		w.crash()
+		w.say("max", "next")
+		w.expect("max", "Condensed", "re: ")
+		w.promptHas("the gist")
+		if w.promptLacks("part0"); w.totals().Calls != 8 {
+			w.Fatalf("totals %+v", w.totals())
+		}
+	})
+}
+
+func TestAnOverflowIsCondensedAway(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.start()
+		for range 6 {
+			w.say("max", strings.Repeat("filler ", 500)+"\nx")
+		}
+		w.platform.take("max")
+		w.model.will(failure(llm.Overflow), text("the gist"), text("at last"))
+		w.say("max", "next")
+		w.expect("max", "at last")
+		w.promptHas("the gist", "next")
+	})
+}
+
+func TestUndoWaitsForTheTurnAndTakesItBack(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.model.delay = time.Minute
+		w.start()
+		w.admit(w.direct("max", "/undo"), w.direct("max", "oops"), w.direct("max", "/undo"), w.direct("max", "again"))
+		w.wait(time.Hour)
+		w.expect("max", "nothing back", "re: oops", "out of my context", "re: again")
+		w.promptLacks("oops")
 	})
 }

@@ -71,6 +71,7 @@ type Coordinator struct {
 
 	onErrandEnd []func(*database.Tx, Errand, agentcore.Ended) error
 	onStop      []func(conversation int64)
+	recalls     []Recall
 	statusLines []func() string
 }
 

@@ -7,6 +7,7 @@ import (
 	"paws/agentcore"
 	"paws/bridges"
 	"paws/coordinator/chats"
+	"paws/internal/database"
 )
 
 // lookupTimeout bounds the wait for names and earlier messages, which a turn can do without.
@@ -61,9 +62,26 @@ func (in *inputs) name(ctx context.Context, sender *bridges.Sender) {
 	}
 }
 
-func (in *inputs) message(r request) agentcore.Message {
+// Recall returns what else the model should know with a new message, such as notes from
+// memory, or "". S is the conversation so far. It runs inside a transaction, so it must be quick.
+type Recall func(r database.Reader, o Origin, s *agentcore.State) (string, error)
+
+// AddRecall adds a source of context. It must not be called after Run.
+func (c *Coordinator) AddRecall(f Recall) { c.recalls = append(c.recalls, f) }
+
+func (in *inputs) message(db database.Reader, r request, s *agentcore.State) agentcore.Message {
 	if fetched, ok := in.fetched[r.Message.ID]; ok {
 		r = fetched
 	}
-	return agentcore.Message{Ref: r.Message.ID, Text: in.Secrets.Mask(prompt(r, in.person))}
+	origin, recalled := in.origin(), ""
+	origin.Message = r.Message
+	for _, recall := range in.recalls {
+		text, err := recall(db, origin, s)
+		if err != nil { // the turn can do without
+			in.Log.Error("cannot recall context", "turn", in.id(), "error", err)
+		} else if text != "" {
+			recalled += "[system: " + text + "]\n"
+		}
+	}
+	return agentcore.Message{Ref: r.Message.ID, Text: in.Secrets.Mask(recalled + prompt(r, in.person))}
 }

@@ -15,6 +15,8 @@ type Origin struct {
 	// Unattended is set for an errand, and Task if that is a run of a scheduled task.
 	Unattended bool
 	Task       string
+	// Workspace is the room's folder. It may not exist yet.
+	Workspace string
 }
 
 type turnKey struct{}
@@ -29,7 +31,7 @@ func OriginOf(ctx context.Context) (Origin, bool) {
 }
 
 func (t *turn) origin() Origin {
-	o := Origin{Message: t.Message, Person: t.person}
+	o := Origin{Message: t.Message, Person: t.person, Workspace: t.env.Workspace}
 	if t.Errand != nil {
 		o.Unattended, o.Task = true, t.Errand.Task
 	}

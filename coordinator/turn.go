@@ -82,11 +82,11 @@ func (l *link) beginTurn(tx *database.Tx, claim *lanes.Claim) (_ lanes.Job, err 
 		}
 		return nil, claim.Complete(tx, "ignored: the sender is no longer allowed")
 	}
-	t.agent = l.Agent(t.origin())
 	t.env = agentcore.Env{
 		Conversation: t.Conversation, Workspace: Workspace(l.Workspaces, t.Message.Chat.Room()),
 		Person: t.person.ID, Chat: t.Message.Chat.Room(), Owner: t.person.Role == people.Owner, Private: t.Message.Direct,
 	}
+	t.agent = l.Agent(t.origin())
 	if err := t.readSettings(tx); err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (l *link) beginTurn(tx *database.Tx, claim *lanes.Claim) (_ lanes.Job, err 
 	if err != nil || !kept || t.inputs.needsFetch(t.request) {
 		return t.run, err
 	}
-	return t.run, t.commit(tx, t.open(context.Background(), state))
+	return t.run, t.commit(tx, t.open(context.Background(), tx, state))
 }
 
 // id names the turn in the ledger.
@@ -106,11 +106,11 @@ func (t *turn) begun(s agentcore.State) bool {
 }
 
 // open starts the turn, or takes it up where an earlier attempt left it.
-func (t *turn) open(ctx context.Context, s agentcore.State) *agentcore.Draft {
+func (t *turn) open(ctx context.Context, r database.Reader, s agentcore.State) *agentcore.Draft {
 	d := &agentcore.Draft{State: s}
 	if !t.begun(s) {
 		d.End(agentcore.Failed, "Set aside.") // a turn that was given up on, if there is one
-		t.start(d)
+		t.start(r, d)
 	}
 	if t.claim.Interrupted {
 		d.End(agentcore.Stopped, "")
@@ -121,7 +121,7 @@ func (t *turn) open(ctx context.Context, s agentcore.State) *agentcore.Draft {
 }
 
 // start puts the turn's request to an idle conversation.
-func (t *turn) start(d *agentcore.Draft) {
+func (t *turn) start(r database.Reader, d *agentcore.Draft) {
 	switch t.Edit {
 	case editCondense:
 		_ = d.Condense(t.Message.ID) // it fails only during a turn
@@ -132,7 +132,7 @@ func (t *turn) start(d *agentcore.Draft) {
 		}
 		d.Posts = append(d.Posts, agentcore.Post{Text: text})
 	default:
-		d.Add(t.inputs.message(t.request))
+		d.Add(t.inputs.message(r, t.request, &d.State))
 	}
 }
 
@@ -198,7 +198,7 @@ func (t *turn) next(ctx context.Context) (*agentcore.Draft, error) {
 		if errors.Is(context.Cause(ctx), lanes.ErrShutdown) { // what was to be fetched would be missing for good
 			return nil, t.DB.Insist(ctx, t.postpone)
 		}
-		return t.open(ctx, state), nil
+		return t.open(ctx, t.DB, state), nil
 	case t.joiner != nil:
 		t.inputs.fetch(ctx, *t.joiner)
 		return d, nil
@@ -305,7 +305,7 @@ func (t *turn) join(tx *database.Tx, d *agentcore.Draft) (unfetched *request, er
 			unfetched = &r
 			return false, nil
 		}
-		d.Add(t.inputs.message(r))
+		d.Add(t.inputs.message(tx, r, &d.State))
 		return true, nil
 	})
 	return unfetched, err

@@ -5,6 +5,7 @@ import (
 
 	"paws/agentcore"
 	"paws/agentcore/tools/fileeditor"
+	"paws/agentcore/tools/planning"
 	"paws/agentcore/tools/speak"
 	"paws/coordinator"
 	"paws/coordinator/people"
@@ -32,13 +33,22 @@ func atLeast(role people.Role) func(coordinator.Origin) bool {
 func (a *App) agents() func(coordinator.Origin) *agentcore.Agent {
 	a.offer(atLeast(people.Guest), func() []agentcore.Tool { return []agentcore.Tool{speak.Finish(), speak.SendMessage()} })
 	a.offer(atLeast(people.Member), func() []agentcore.Tool {
-		return []agentcore.Tool{fileeditor.New(a.path("undo")), a.coordinator.Spool.SendFile()}
+		return []agentcore.Tool{fileeditor.New(a.path("undo")), a.coordinator.Spool.SendFile(), planning.Think(), planning.TaskTracker()}
 	})
 	if len(a.cfg.Profiles) > 1 {
 		a.offer(atLeast(people.Owner), func() []agentcore.Tool { return []agentcore.Tool{a.coordinator.SwitchModel()} })
 	}
 	return func(o coordinator.Origin) *agentcore.Agent {
-		agent := &agentcore.Agent{System: system, Secrets: a.secrets}
+		chat := a.cfg.Chats[o.Message.Chat.Room()]
+		agent := &agentcore.Agent{
+			System: system, Secrets: a.secrets, MaxSteps: a.cfg.Agent.MaxSteps,
+			Policy: agentcore.Policy{Confirm: agentcore.Confirm(a.cfg.Agent.Confirm), AllAssessed: !o.Message.Direct && !chat.Trusted},
+		}
+		for _, instructions := range a.instructions {
+			if text := instructions(o); text != "" {
+				agent.System += "\n\n" + text
+			}
+		}
 		for _, g := range a.grants {
 			if g.allowed(o) {
 				agent.Tools = append(agent.Tools, g.tools()...)

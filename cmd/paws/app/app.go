@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"paws/accounting"
 	"paws/agentcore"
@@ -56,9 +57,11 @@ type App struct {
 	sandboxParts
 	whatsAppParts
 
-	grants  []grant
-	jobs    []func(context.Context) // run beside the coordinator
-	closers []func() error
+	grants []grant
+	// instructions add to a turn's system text. Each is quick, and gives the same text from turn to turn.
+	instructions []func(coordinator.Origin) string
+	jobs         []func(context.Context) // run beside the coordinator
+	closers      []func() error
 }
 
 // Schemas lists the tables of every package.
@@ -73,6 +76,7 @@ func Open(ctx context.Context, cfg *config.Config, mode Mode, logTo io.Writer) (
 	a.log = newLogger(cfg.Log, logTo, a.secrets)
 	options := coordinator.Options{
 		People: a.people(), Bridges: a.bridges(), Workspaces: a.path("workspaces"), Spool: media.Spool{Dir: a.path("media")},
+		Approvals:   coordinator.Approvals{Approvers: cfg.Agent.Approvers, Patience: time.Duration(cfg.Agent.ApprovalMinutes) * time.Minute},
 		Concurrency: cfg.Concurrency, Secrets: a.secrets, Log: a.log,
 	}
 	if mode == Terminal {
