@@ -83,6 +83,9 @@ func (a *admission) overhear() error {
 	if a.platform == "whatsapp" && a.Conversation == 0 {
 		return a.record("ignored: nobody has called on me in this group")
 	}
+	if a.Commands.Catches(a.Message.Text) {
+		return a.record("ignored: it looks like a secret")
+	}
 	if err := chats.Overhear(a.tx, a.Message); err != nil {
 		return err
 	}
@@ -183,9 +186,6 @@ func oversize(m bridges.Message) (reason string) {
 // message starts is given a copy of its channel's talk.
 func (a *admission) gatherTalk() (err error) {
 	m := a.Message
-	if m.Direct {
-		return nil
-	}
 	if m.Chat.Thread == m.ID {
 		a.Overheard, err = chats.Overheard(a.tx, bridges.Chat{Platform: m.Chat.Platform, ID: m.Chat.ID})
 		return err
@@ -205,7 +205,10 @@ func (a *admission) enqueue(q *lanes.Queue) (err error) {
 	if work.Payload, err = a.encode(); err != nil {
 		return err
 	}
-	_, err = q.Enqueue(a.tx, work)
+	state, err := q.Enqueue(a.tx, work)
+	if state == lanes.Waiting && q == a.intake {
+		return a.mentionQuestion(a.tx, a.Message)
+	}
 	return err
 }
 
