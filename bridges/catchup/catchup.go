@@ -46,6 +46,10 @@ type Item struct {
 	Follow string
 	// Late marks a live item that was delivered again, so that more may have been said since.
 	Late bool
+	// Gap marks a live item whose stream may have unread history, though Source.Rooms left it out.
+	Gap bool
+	// Notes are the bridge's own cursors, committed with the item. No value may start with a number.
+	Notes []bridges.Cursor
 	// Ack, if set, is called once a live item is safe. It must not block.
 	Ack func()
 }
@@ -156,6 +160,10 @@ func (r *Reader) Live(items []Item) {
 	now := time.Now()
 	r.mu.Lock()
 	for _, item := range items {
+		if item.Gap {
+			r.round.discover(item.Stream)
+			r.round.open(item.Stream)
+		}
 		r.held = append(r.held, entry{item, now})
 	}
 	r.advance(nil)
@@ -167,7 +175,25 @@ func (r *Reader) Live(items []Item) {
 		}
 		r.mu.Lock()
 	}
+	r.signalSpace() // another caller may be waiting too
 	r.mu.Unlock()
+}
+
+// Floor returns the position up to which every room without a cursor has been read.
+// A Source need not list a room in which nothing was said after it.
+func (r *Reader) Floor() Position {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.cursors.at(r.cursors.floor)
+}
+
+func (r *Reader) signalSpace() {
+	if len(r.held) < maxHeld {
+		select {
+		case r.space <- struct{}{}:
+		default:
+		}
+	}
 }
 
 // advance admits the given history with every held item that need wait no longer,
@@ -197,12 +223,7 @@ func (r *Reader) advance(history []entry) {
 		}
 	}
 	r.commit(ready)
-	if len(r.held) < maxHeld {
-		select {
-		case r.space <- struct{}{}:
-		default:
-		}
-	}
+	r.signalSpace()
 	r.schedule()
 }
 
@@ -248,13 +269,13 @@ func (r *Reader) gapBefore(s Stream) *gap {
 // commit admits the entries with the changed cursors, then acknowledges them. It
 // repeats a failed commit, because going on would let later messages overtake.
 func (r *Reader) commit(entries []entry) {
-	messages := make([]bridges.Message, 0, len(entries))
+	messages, changed := make([]bridges.Message, 0, len(entries)), r.cursors.changes()
 	for _, e := range entries {
 		if e.Message != nil {
 			messages = append(messages, *e.Message)
 		}
+		changed = append(changed, e.Notes...)
 	}
-	changed := r.cursors.changes()
 	for failures := 0; len(messages)+len(changed) > 0; failures++ {
 		if r.ctx.Err() != nil {
 			return
