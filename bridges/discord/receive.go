@@ -238,9 +238,10 @@ func (l *link) hear(ctx context.Context, m *message, ack func()) {
 		return
 	}
 	if p.guild == 0 {
-		item.Notes = l.directs.note(m.Channel, m.Author.ID, m.ID)
-		// No catching up has covered a direct chat that was unknown.
-		item.Gap = item.Notes != nil && l.missed.Load()
+		if notes := l.directs.note(m.Channel, m.Author.ID, m.ID); notes != nil {
+			// No catching up has covered an unknown chat. It is stored even if its message has to wait.
+			l.batch = append(l.batch, catchup.Item{Stream: item.Stream, Notes: notes, Gap: l.missed.Load()})
+		}
 	}
 	item.Message = m.translate(p, l.me(), l.servers.get(p.guild).role)
 	l.batch = append(l.batch, item)
