@@ -36,10 +36,6 @@ func (c *Coordinator) AddAccess() (job func(context.Context)) {
 		}
 		c.Commands.Add(command)
 	}
-	for _, l := range c.running {
-		c.turns.Handle(l.intake, c.unlessPaused(l.beginTurn))
-		c.slow.Handle(l.commands, c.unlessPaused(l.beginCommand))
-	}
 	return c.reportStrangers
 }
 

@@ -62,8 +62,8 @@ func (c *Coordinator) link(platform string) (*link, error) {
 
 // attach has this process work the link's queues.
 func (l *link) attach() {
-	l.turns.Handle(l.intake, l.beginTurn)
-	l.slow.Handle(l.commands, l.beginCommand)
+	l.turns.Handle(l.intake, l.unlessPaused(l.beginTurn))
+	l.slow.Handle(l.commands, l.unlessPaused(l.beginCommand))
 	// Its own worker keeps a slow platform from holding up the others.
 	l.sender = lanes.NewWorker(l.DB, maxSends, l.Log)
 	l.sender.Handle(l.outbox, l.beginSend)

@@ -14,13 +14,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"paws/agentcore/sandbox"
 	"paws/bridges/terminal"
 	"paws/cmd/paws/app"
 	"paws/cmd/paws/control"
 	"paws/internal/config"
 )
 
-func main() { os.Exit(run()) }
+func main() {
+	sandbox.Main()
+	os.Exit(run())
+}
 
 func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -24,11 +24,11 @@ type Line struct {
 
 // LineOf shortens a message to a Line.
 func LineOf(m bridges.Message) Line {
-	text := m.Text
+	parts := []string{m.Text}
 	for _, a := range m.Attachments {
-		text += " (file " + a.Name + ")"
+		parts = append(parts, "(file "+a.Name+")")
 	}
-	return Line{Sender: bridges.Sender{ID: m.Sender.ID, Name: m.Sender.Name}, Text: Shorten(text, maxLine)}
+	return Line{Sender: bridges.Sender{ID: m.Sender.ID, Name: m.Sender.Name}, Text: Shorten(strings.Join(parts, " "), maxLine)}
 }
 
 // Shorten cuts text to about limit bytes, and marks the cut.
