@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -33,7 +31,7 @@ type link struct {
 	intake bridges.Intake
 	socket *socketmode.Client
 	reader *catchup.Reader
-	acks   chan string
+	acks   chan receipt
 	redial chan struct{}
 
 	batch        []catchup.Item
@@ -41,10 +39,17 @@ type link struct {
 	scopeWarning string
 }
 
+// receipt acknowledges an envelope. The payload is nil, or what its sender alone is shown.
+type receipt struct {
+	envelope string
+	payload  any
+}
+
 // Run receives messages until ctx ends. It returns an error if Slack rejects a token,
 // or if the stored cursors cannot be read.
 func (b *Bridge) Run(ctx context.Context, intake bridges.Intake) error {
-	l := &link{Bridge: b, intake: intake, acks: make(chan string, maxAcks), redial: make(chan struct{}, 1)}
+	b.intake.Store(&intake)
+	l := &link{Bridge: b, intake: intake, acks: make(chan receipt, maxAcks), redial: make(chan struct{}, 1)}
 	err := l.run(ctx)
 	b.http.client.CloseIdleConnections()
 	if ctx.Err() != nil {
@@ -55,11 +60,8 @@ func (b *Bridge) Run(ctx context.Context, intake bridges.Intake) error {
 }
 
 func (l *link) run(ctx context.Context) error {
-	switch bot, app := l.options.BotToken, l.options.AppToken; {
-	case bot == "" || strings.HasPrefix(bot, "xapp-"):
-		return errors.New("slack needs a bot token: " + botTokenRemedy)
-	case app == "" || strings.HasPrefix(app, "xox"):
-		return errors.New("slack needs an app-level token: " + appTokenRemedy)
+	if err := l.options.checkTokens(); err != nil {
+		return err
 	}
 	l.report(bridges.Connecting, "")
 	l.socket = socketmode.New(l.api, socketmode.OptionPingInterval(l.pingTimeout), socketmode.OptionReadLimit(maxFrame),
@@ -117,26 +119,16 @@ func (l *link) dial(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// appTokenError returns nil unless a failure to connect is the app token's fault.
-func appTokenError(err error) error {
-	if !isBadToken(err) && errorCode(err) != "missing_scope" {
-		return nil
-	}
-	return fmt.Errorf("slack rejects the app-level token (%w): %s", err, appTokenRemedy)
-}
-
 // identify learns the bot's user id, without which no event can be understood.
 func (l *link) identify(ctx context.Context) error {
 	for failures := 0; ; failures++ {
 		who, err := l.api.AuthTestContext(ctx)
-		switch {
-		case isBadToken(err):
-			return botTokenError(err)
-		case err == nil && who.UserID != "" && who.BotID == "":
-			return errors.New("the Slack token belongs to a person, not to a bot: " + botTokenRemedy)
+		switch fatal := identityError(who, err); {
+		case fatal != nil:
+			return fatal
 		case err == nil && who.UserID != "":
 			l.self.Store(&who.UserID)
-			l.scopeWarning = checkScopes(who.Header.Get("X-OAuth-Scopes"))
+			l.scopeWarning = checkScopes(who)
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
@@ -148,26 +140,13 @@ func (l *link) identify(ctx context.Context) error {
 	}
 }
 
-// checkScopes returns a warning if the granted scopes are stated and some are lacking.
-func checkScopes(granted string) string {
-	have := strings.Fields(strings.ReplaceAll(granted, ",", " "))
-	missing := slices.DeleteFunc([]string{
-		"chat:write", "users:read", "im:write", "im:history", "im:read", "mpim:history", "mpim:read",
-		"channels:history", "channels:read", "groups:history", "groups:read",
-	}, func(scope string) bool { return slices.Contains(have, scope) })
-	if len(have) == 0 || len(missing) == 0 {
-		return ""
-	}
-	return "The Slack app lacks " + strings.Join(missing, ", ") + ": add what is lacking under OAuth & Permissions and reinstall the app."
-}
-
 // acknowledge passes acknowledgements on, and ends the link if the bot token is revoked.
 // It has a goroutine of its own because slack-go blocks them while it has no socket.
 func (l *link) acknowledge(ctx context.Context) error {
 	for {
 		select {
-		case envelope := <-l.acks:
-			_ = l.socket.AckCtx(ctx, envelope, nil) // an event that goes unacknowledged comes again
+		case r := <-l.acks:
+			_ = l.socket.AckCtx(ctx, r.envelope, r.payload) // an event that goes unacknowledged comes again
 		case err := <-l.revoked:
 			return err
 		case <-ctx.Done():

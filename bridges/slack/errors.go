@@ -81,6 +81,15 @@ func (b *Bridge) classify(err error) *bridges.SendError {
 	return failure
 }
 
+// classifyUnsent is classify for a call that cannot have shown anything new.
+func (b *Bridge) classifyUnsent(err error) *bridges.SendError {
+	failure := b.classify(err)
+	if failure.Outcome == bridges.MaybeSent {
+		failure.Outcome = bridges.Unavailable
+	}
+	return failure
+}
+
 // explain adds the remedy to a refusal.
 func explain(err error) error {
 	refusal, _ := errors.AsType[slackapi.SlackErrorResponse](err)

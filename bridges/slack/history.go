@@ -97,7 +97,7 @@ func (b *Bridge) scan(ctx context.Context, q query, visit func(*message) bool) e
 	}
 }
 
-// withinLimit makes a call that only reads, when the method's rate limit allows it.
+// withinLimit makes a call that is safe to repeat, when the method's rate limit allows it.
 func (b *Bridge) withinLimit(ctx context.Context, method string, patient bool, call func() error) error {
 	for {
 		wait := b.reads.take(method, 0)
@@ -156,8 +156,8 @@ func (b *Bridge) Earlier(ctx context.Context, m bridges.Message, limit int) ([]b
 		self = *known
 	}
 	var earlier []bridges.Message
-	before := parseTS(m.ID)
-	err := b.scan(ctx, query{channel: m.Chat.ID, thread: m.Chat.Thread, before: m.ID}, func(raw *message) bool {
+	before := cmp.Or(parseTS(m.ID), positionAt(m.Sent)) // a click has no ts
+	err := b.scan(ctx, query{channel: m.Chat.ID, thread: m.Chat.Thread, before: formatTS(before)}, func(raw *message) bool {
 		said := raw.isSpeech() || raw.Subtype == "bot_message"
 		// Every page may start with the thread's first message again.
 		fresh := len(earlier) == 0 || raw.TS != m.Chat.Thread

@@ -29,15 +29,26 @@ func newTransport() *http.Transport {
 	}
 }
 
-// httpClient bounds the responses of the Web API.
-type httpClient struct{ client *http.Client }
+// httpClient bounds responses.
+type httpClient struct {
+	client *http.Client
+	limit  int64
+	// vet, if set, may turn a response down before it is read.
+	vet func(*http.Response) error
+}
 
 func (c httpClient) Do(request *http.Request) (*http.Response, error) {
 	response, err := c.client.Do(request)
 	if err != nil {
 		return nil, err
 	}
-	response.Body = drainedBody{http.MaxBytesReader(nil, response.Body, maxResponse)}
+	if c.vet != nil {
+		if err := c.vet(response); err != nil {
+			_ = response.Body.Close()
+			return nil, err
+		}
+	}
+	response.Body = drainedBody{http.MaxBytesReader(nil, response.Body, c.limit)}
 	return response, nil
 }
 

@@ -53,3 +53,23 @@ func (p *pauses) paced(key string) bool {
 	defer p.mu.Unlock()
 	return time.Now().Before(p.keys[key].pacedUntil)
 }
+
+// allowance counts calls against a limit for any one minute.
+type allowance struct {
+	mu    sync.Mutex
+	calls []time.Time // oldest first
+}
+
+// spend counts a call and returns 0, or returns how long it is until the limit allows one.
+func (a *allowance) spend(perMinute int) time.Duration {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(a.calls) >= perMinute {
+		if wait := time.Minute - time.Since(a.calls[0]); wait > 0 {
+			return wait
+		}
+		a.calls = a.calls[1:]
+	}
+	a.calls = append(a.calls, time.Now())
+	return 0
+}

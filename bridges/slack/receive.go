@@ -18,7 +18,7 @@ func (l *link) receive(ctx context.Context) error {
 	for {
 		select {
 		case event := <-l.socket.Events:
-			if err := l.handle(event); err != nil {
+			if err := l.handle(ctx, event); err != nil {
 				return err
 			}
 			if len(l.socket.Events) == 0 || len(l.batch) >= maxBatch {
@@ -38,7 +38,7 @@ func (l *link) flush() {
 	}
 }
 
-func (l *link) handle(event socketmode.Event) error {
+func (l *link) handle(ctx context.Context, event socketmode.Event) error {
 	switch data := event.Data.(type) {
 	case *slackapi.ConnectingEvent:
 		l.flush()
@@ -61,29 +61,40 @@ func (l *link) handle(event socketmode.Event) error {
 		// One block that slack-go cannot decode is enough to end up here.
 		var request socketmode.Request
 		if lenient(json.Unmarshal(data.Message, &request)) == nil {
-			l.open(&request)
+			l.open(ctx, &request)
 		}
 	default:
 		if event.Request != nil {
-			l.open(event.Request)
+			l.open(ctx, event.Request)
 		}
 	}
 	return nil
 }
 
 // open handles one envelope.
-func (l *link) open(request *socketmode.Request) {
-	if request.Type == socketmode.RequestTypeHello {
+func (l *link) open(ctx context.Context, request *socketmode.Request) {
+	switch request.Type {
+	case socketmode.RequestTypeHello:
 		l.hello(request.NumConnections)
-		return
+	case socketmode.RequestTypeEventsAPI:
+		l.event(request)
+	case socketmode.RequestTypeInteractive:
+		l.click(ctx, request)
+	case socketmode.RequestTypeSlashCommands:
+		l.slash(ctx, request)
+	default:
+		l.ack(request.EnvelopeID)
 	}
+}
+
+func (l *link) event(request *socketmode.Request) {
 	envelope := request.EnvelopeID
 	var payload struct {
 		Event message `json:"event"`
 	}
 	m := &payload.Event
 	// A mention also arrives as a message, so app_mention is ignored with all other events.
-	if request.Type != socketmode.RequestTypeEventsAPI || lenient(json.Unmarshal(request.Payload, &payload)) != nil || m.Type != "message" || m.Channel == "" {
+	if lenient(json.Unmarshal(request.Payload, &payload)) != nil || m.Type != "message" || m.Channel == "" {
 		l.ack(envelope)
 		return
 	}
@@ -105,13 +116,20 @@ func (l *link) hello(connections int) {
 	l.reader.Connected()
 }
 
-// ack never blocks. If the queue is full the socket is gone, and Slack will send the event again.
-func (l *link) ack(envelope string) {
-	if envelope == "" {
+func (l *link) ack(envelope string) { l.queue(receipt{envelope: envelope}) }
+
+// reply acknowledges a slash command with a text that only its user sees.
+func (l *link) reply(envelope, text string) {
+	l.queue(receipt{envelope, map[string]string{"text": text}})
+}
+
+// queue never blocks. If the queue is full the socket is gone, and Slack will send the event again.
+func (l *link) queue(r receipt) {
+	if r.envelope == "" {
 		return
 	}
 	select {
-	case l.acks <- envelope:
+	case l.acks <- r:
 	default:
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"paws/bridges"
+	"paws/bridges/bridgetest"
 	"paws/internal/fake/fakeslack"
 )
 
@@ -17,8 +18,8 @@ const badBlock = `{"blocks":[{"type":"section","text":7}],"reply_count":"many"}`
 
 func TestMessagesAreTranslated(t *testing.T) {
 	t.Parallel()
-	s, in := fakeslack.New(t), newIntake()
-	run(t, newBridge(s), in)
+	s, in := fakeslack.New(t), bridgetest.NewIntake()
+	bridgetest.Start(t, newBridge(s), in)
 	var want []bridges.Message
 	post := func(m fakeslack.Message, as bridges.Message) string {
 		m.User = "U1"
@@ -28,7 +29,7 @@ func TestMessagesAreTranslated(t *testing.T) {
 			as.Chat.Thread = ts
 		}
 		want = append(want, as)
-		in.awaitMessages(t, len(want))
+		in.AwaitMessages(t, len(want))
 		return ts
 	}
 	type said = fakeslack.Message
@@ -50,7 +51,7 @@ func TestMessagesAreTranslated(t *testing.T) {
 	post(said{Channel: "C1", Thread: root, Text: "more"}, bridges.Message{Chat: in1(root), Text: "more"})
 	post(said{Channel: "C1", Thread: own, Text: "why?"}, bridges.Message{Chat: in1(own), Addressed: true, Text: "why?"})
 	s.AwaitAcks()
-	if got := in.awaitMessages(t, len(want)); !reflect.DeepEqual(got, want) {
+	if got := in.AwaitMessages(t, len(want)); !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
 }
@@ -72,10 +73,10 @@ func TestPlainText(t *testing.T) {
 
 func TestSteadyStateCommitsBeforeAckAndMakesNoCalls(t *testing.T) {
 	t.Parallel()
-	s, in := fakeslack.New(t), newIntake()
+	s, in := fakeslack.New(t), bridgetest.NewIntake()
 	entered, verdict := make(chan struct{}, 1000), make(chan error)
-	in.gate = func() error { entered <- struct{}{}; return <-verdict }
-	run(t, newBridge(s), in)
+	in.Gate(func([]bridges.Message) error { entered <- struct{}{}; return <-verdict })
+	bridgetest.Start(t, newBridge(s), in)
 	s.Say("U0", "first")
 	<-entered
 	verdict <- errors.New("disk full")
@@ -88,7 +89,7 @@ func TestSteadyStateCommitsBeforeAckAndMakesNoCalls(t *testing.T) {
 	for i := 1; ; i++ {
 		before := s.Calls("")
 		s.Say(fmt.Sprint("UNEW", i), "hello")
-		if in.awaitMessages(t, i+1); s.Calls("") == before {
+		if in.AwaitMessages(t, i+1); s.Calls("") == before {
 			break
 		}
 		if i == 100 {
@@ -96,20 +97,17 @@ func TestSteadyStateCommitsBeforeAckAndMakesNoCalls(t *testing.T) {
 		}
 	}
 	s.AwaitAcks()
-	var commits int
-	in.change(func() { commits = in.commits })
+	commits := in.Commits()
 	s.Post(fakeslack.Message{Channel: "DU0", User: fakeslack.BotUser, Text: "echo"})
 	s.AwaitAcks()
-	in.change(func() {
-		if in.commits != commits {
-			t.Error("the bot's own message cost a commit")
-		}
-	})
+	if in.Commits() != commits {
+		t.Error("the bot's own message cost a commit")
+	}
 }
 
 func TestQueuedEventsShareACommit(t *testing.T) {
 	t.Parallel()
-	s, in := fakeslack.New(t), newIntake()
+	s, in := fakeslack.New(t), bridgetest.NewIntake()
 	release := make(chan struct{})
 	s.Fail("auth.test", fakeslack.Fault{Wait: release})
 	for i := range 500 {
@@ -117,24 +115,24 @@ func TestQueuedEventsShareACommit(t *testing.T) {
 	}
 	// The socket opens while auth.test is still under way.
 	go func() { s.AwaitSocket(1); close(release) }()
-	in.gate = func() error { time.Sleep(20 * time.Millisecond); return nil } // a slow disk
-	run(t, newBridge(s), in)
+	in.Gate(func([]bridges.Message) error { time.Sleep(20 * time.Millisecond); return nil }) // a slow disk
+	bridgetest.Start(t, newBridge(s), in)
 	s.AwaitAcks()
-	if got := in.awaitMessages(t, 500); got[499].Text != "499" || in.commits > 250 {
-		t.Errorf("the last message is %q, after %d commits", got[499].Text, in.commits)
+	if got := in.AwaitMessages(t, 500); got[499].Text != "499" || in.Commits() > 250 {
+		t.Errorf("the last message is %q, after %d commits", got[499].Text, in.Commits())
 	}
 }
 
 func TestCatchUpAfterDowntime(t *testing.T) {
 	t.Parallel()
-	s, in := fakeslack.New(t), newIntake()
+	s, in := fakeslack.New(t), bridgetest.NewIntake()
 	say := func(thread, text, extra string) string {
 		return s.Post(fakeslack.Message{Channel: "C1", Thread: thread, User: "U1", Text: text, Extra: extra})
 	}
 	s.SetPageSize(2)
 	s.Say("U1", "before the first run")
 	s.Expire()
-	stop := run(t, newBridge(s), in)
+	stop := bridgetest.Start(t, newBridge(s), in)
 	old := say("", fakeslack.Mention+" a", "")
 	s.AwaitAcks()
 	stop()
@@ -156,8 +154,8 @@ func TestCatchUpAfterDowntime(t *testing.T) {
 	s.Fail("conversations.history", fakeslack.Unavailable(), fakeslack.RateLimited())
 	s.Fail("users.conversations", fakeslack.DropBefore())
 	s.Fail("auth.test", fakeslack.Unavailable())
-	run(t, newBridge(s), in)
-	got := in.awaitMessages(t, 16)
+	bridgetest.Start(t, newBridge(s), in)
+	got := in.AwaitMessages(t, 16)
 	for key, want := range map[string]string{
 		"DU1": "1 2 3 4 5 6", "DU2": "new chat", "C1": "talk",
 		"C1/" + old: "a b c", "C1/" + fresh: "x y z end", "C1/" + talk: "look",
@@ -171,43 +169,43 @@ func TestCatchUpAfterDowntime(t *testing.T) {
 
 func TestGapLongerThanOneRead(t *testing.T) {
 	t.Parallel()
-	s, in := fakeslack.New(t), newIntake()
-	run(t, newBridge(s), in)()
+	s, in := fakeslack.New(t), bridgetest.NewIntake()
+	bridgetest.Start(t, newBridge(s), in)()
 	var want []string
 	for i := range maxRead + 10 {
 		want = append(want, fmt.Sprint(i))
 		s.Say("U1", want[i])
 	}
 	s.Expire()
-	run(t, newBridge(s), in)
-	if got := texts(in.awaitMessages(t, len(want)), "slack:DU1"); !slices.Equal(got, want) {
+	bridgetest.Start(t, newBridge(s), in)
+	if got := texts(in.AwaitMessages(t, len(want)), "slack:DU1"); !slices.Equal(got, want) {
 		t.Error("the messages are out of order")
 	}
 }
 
 func TestDeadSocketIsReplaced(t *testing.T) {
 	t.Parallel()
-	s, in := fakeslack.New(t), newIntake()
+	s, in := fakeslack.New(t), bridgetest.NewIntake()
 	b := newBridge(s)
 	b.pingTimeout = time.Second
-	run(t, b, in)
+	bridgetest.Start(t, b, in)
 	s.Deafen()
 	s.Say("U1", "unheard")
 	s.Expire()
-	in.awaitMessages(t, 1)
+	in.AwaitMessages(t, 1)
 	s.Await("one replacement", func() bool { open, ever := s.Sockets(); return open == 1 && ever >= 2 })
-	in.await(t, func() bool {
-		return len(in.statuses) >= 4 && in.statuses[2].State == bridges.Connecting && in.statuses[3].State == bridges.Connected
+	in.Await(t, "a second connection", func() bool {
+		return len(in.Statuses()) >= 4 && in.Statuses()[2].State == bridges.Connecting && in.Statuses()[3].State == bridges.Connected
 	})
 }
 
 func TestWarnings(t *testing.T) {
 	t.Parallel()
-	s, in := fakeslack.New(t), newIntake()
+	s, in := fakeslack.New(t), bridgetest.NewIntake()
 	s.SetScopes("chat:write,im:history")
-	run(t, newBridge(s), newIntake())
-	run(t, newBridge(s), in)
-	if detail := in.statuses[1].Detail; !strings.Contains(detail, "2 connections") || !strings.Contains(detail, "users:read") || strings.Contains(detail, "chat:write") {
+	bridgetest.Start(t, newBridge(s), bridgetest.NewIntake())
+	bridgetest.Start(t, newBridge(s), in)
+	if detail := in.Statuses()[1].Detail; !strings.Contains(detail, "2 connections") || !strings.Contains(detail, "users:read") || strings.Contains(detail, "chat:write") {
 		t.Errorf("warning: %q", detail)
 	}
 }
@@ -221,11 +219,11 @@ func TestBadTokensNameTheRemedy(t *testing.T) {
 		{fakeslack.BotToken, "", "", "app_token"},
 		{fakeslack.BotToken, fakeslack.AppToken, "missing_scope", "connections:write"},
 	} {
-		s, in := fakeslack.New(t), newIntake()
+		s, in := fakeslack.New(t), bridgetest.NewIntake()
 		s.FailAlways("apps.connections.open", fakeslack.Refusal(c.refusal))
 		err := New(Options{BotToken: c.bot, AppToken: c.app, APIURL: s.URL()}).Run(t.Context(), in)
-		if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "wrong") || in.statuses[len(in.statuses)-1].State != bridges.Broken {
-			t.Errorf("%+v: error %v, statuses %v", c, err, in.statuses)
+		if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "wrong") || in.Statuses()[len(in.Statuses())-1].State != bridges.Broken {
+			t.Errorf("%+v: error %v, statuses %v", c, err, in.Statuses())
 		}
 	}
 }

@@ -31,10 +31,10 @@ func (b *Bridge) Render(markdown string) []string {
 	return markup.Render(markup.Slack, markdown, chunkBytes)
 }
 
-// Send posts one chunk and returns its ts.
+// Send posts one chunk and returns its ts, or shares a file and returns its id.
 func (b *Bridge) Send(ctx context.Context, out bridges.Outgoing) (string, error) {
 	if out.File != nil {
-		return "", &bridges.SendError{Outcome: bridges.Refused, Err: errors.New("paws cannot send files to Slack")}
+		return b.sendFile(ctx, out)
 	}
 	if wait := b.posts.take(out.Chat.ID, postDistance); wait > 0 {
 		return "", &bridges.SendError{Outcome: bridges.Unavailable, RetryAfter: wait, Err: errors.New("slack asked for a pause in this channel")}
@@ -64,14 +64,22 @@ func (b *Bridge) Send(ctx context.Context, out bridges.Outgoing) (string, error)
 	return "", failure
 }
 
-// post also reports whether the request got a connection; without one, nothing was sent.
-func (b *Bridge) post(ctx context.Context, out bridges.Outgoing) (ts string, connected bool, err error) {
-	options := []slackapi.MsgOption{
+// content is what a post and an edit have in common.
+func content(out bridges.Outgoing) []slackapi.MsgOption {
+	return []slackapi.MsgOption{
 		slackapi.MsgOptionText(out.Text, false),
 		slackapi.MsgOptionMetadata(slackapi.SlackMetadata{EventType: metadataType, EventPayload: map[string]any{"key": out.Key}}),
 		// A preview makes Slack fetch a link that the model wrote, which can carry data out.
 		slackapi.MsgOptionDisableLinkUnfurl(),
 		slackapi.MsgOptionDisableMediaUnfurl(),
+	}
+}
+
+// post also reports whether the request got a connection; without one, nothing was sent.
+func (b *Bridge) post(ctx context.Context, out bridges.Outgoing) (ts string, connected bool, err error) {
+	options := content(out)
+	if len(out.Buttons) > 0 {
+		options = append(options, slackapi.MsgOptionAttachments(buttons(out)...))
 	}
 	if out.Chat.Thread != "" {
 		options = append(options, slackapi.MsgOptionTS(out.Chat.Thread))
@@ -87,6 +95,9 @@ func (b *Bridge) post(ctx context.Context, out bridges.Outgoing) (ts string, con
 
 // Find looks in the chat's history for the message that carries out's key.
 func (b *Bridge) Find(ctx context.Context, out bridges.Outgoing, since time.Time) (string, error) {
+	if out.File != nil {
+		return b.findFile(ctx, out, since)
+	}
 	var ts string
 	look := func(m *message) bool {
 		if m.Metadata.Type == metadataType && m.Metadata.Payload.Key == out.Key {
@@ -104,9 +115,5 @@ func (b *Bridge) Find(ctx context.Context, out bridges.Outgoing, since time.Time
 	if err == nil {
 		return ts, nil
 	}
-	failure := b.classify(err)
-	if failure.Outcome == bridges.MaybeSent {
-		failure.Outcome = bridges.Unavailable
-	}
-	return "", failure
+	return "", b.classifyUnsent(err)
 }

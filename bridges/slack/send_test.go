@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"paws/bridges"
+	"paws/bridges/bridgetest"
 	"paws/internal/fake/fakeslack"
 )
 
@@ -117,7 +118,7 @@ func TestRevokedTokenEndsRun(t *testing.T) {
 	t.Parallel()
 	s := fakeslack.New(t)
 	b, ended := newBridge(s), make(chan error)
-	go func() { ended <- b.Run(t.Context(), newIntake()) }()
+	go func() { ended <- b.Run(t.Context(), bridgetest.NewIntake()) }()
 	s.AwaitSocket(1)
 	s.Fail("chat.postMessage", fakeslack.Refusal("token_revoked"))
 	_, _ = b.Send(t.Context(), outgoing("DU1", "", 1))

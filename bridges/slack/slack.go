@@ -3,7 +3,8 @@
 // An event is acknowledged only after its commit. What Slack said while no socket was
 // open is read from history, and admitted before the live messages of the same chat.
 // A post is attempted once and carries its key as message metadata, by which Find
-// settles an attempt whose outcome is unknown. A rate limit pauses one channel only.
+// settles an attempt whose outcome is unknown; a file is settled by its id, which is
+// stored before the file is shown. A rate limit on posts pauses one channel only.
 package slack
 
 import (
@@ -28,18 +29,23 @@ type Options struct {
 	AppToken string // xapp-…, with the scope connections:write
 	// APIURL replaces https://slack.com/api/.
 	APIURL string
+	// Commands lists the chat commands, so that "/paws usage" can be told from a message. It may be nil.
+	Commands func() []bridges.Command
 	// Log may be nil.
 	Log *slog.Logger
 }
 
 // Bridge is the Slack bridge.
 type Bridge struct {
-	options Options
-	http    httpClient
-	api     *slackapi.Client
-	names   *names
-	posts   pauses // by channel
-	reads   pauses // by method
+	options          Options
+	http             httpClient
+	api              *slackapi.Client
+	names            *names
+	posts            pauses // by channel
+	reads            pauses // by method
+	edits, reactions allowance
+	// intake keeps the ids of uploads, once Run has been called.
+	intake atomic.Pointer[bridges.Intake]
 	// self is the bot's user id, once Run has learnt it.
 	self atomic.Pointer[string]
 	// revoked tells Run that Slack has stopped accepting the bot token.
@@ -52,10 +58,13 @@ type Bridge struct {
 }
 
 var (
-	_ bridges.Bridge    = (*Bridge)(nil)
-	_ bridges.Historian = (*Bridge)(nil)
-	_ bridges.Namer     = (*Bridge)(nil)
-	_ bridges.Opener    = (*Bridge)(nil)
+	_ bridges.Bridge     = (*Bridge)(nil)
+	_ bridges.Historian  = (*Bridge)(nil)
+	_ bridges.Downloader = (*Bridge)(nil)
+	_ bridges.Editor     = (*Bridge)(nil)
+	_ bridges.Typist     = (*Bridge)(nil)
+	_ bridges.Namer      = (*Bridge)(nil)
+	_ bridges.Opener     = (*Bridge)(nil)
 )
 
 // New makes a bridge. It does no I/O; Run checks the tokens.
@@ -63,7 +72,7 @@ func New(o Options) *Bridge {
 	o.BotToken, o.AppToken = strings.TrimSpace(o.BotToken), strings.TrimSpace(o.AppToken)
 	o.APIURL = strings.TrimRight(cmp.Or(o.APIURL, slackapi.APIURL), "/") + "/"
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler)).With("bridge", Platform)
-	client := httpClient{&http.Client{
+	client := httpClient{limit: maxResponse, client: &http.Client{
 		Timeout: requestTimeout,
 		// Following a redirect would repeat a post and pass on the token.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },

@@ -103,22 +103,50 @@ func (s *Server) call(method, token string, args url.Values) object {
 		return s.listMessages(args, method == "conversations.replies")
 	case "chat.postMessage":
 		return s.postMessage(args)
+	case "chat.update":
+		return s.update(args)
+	case "conversations.info":
+		return s.channelInfo(args.Get("channel"))
+	case "reactions.add", "reactions.remove":
+		return s.react(args, method == "reactions.add")
+	case "files.info":
+		return s.fileInfo(args)
+	case "files.getUploadURLExternal":
+		return s.beginUpload(args)
+	case "files.completeUploadExternal":
+		return s.completeUpload(args)
 	}
 	return refuse("unknown_method")
 }
 
 func (s *Server) postMessage(args url.Values) object {
-	m := Message{Channel: args.Get("channel"), Thread: args.Get("thread_ts"), User: BotUser, Text: args.Get("text")}
+	m := Message{Channel: args.Get("channel"), Thread: args.Get("thread_ts"), User: BotUser}
 	_, threadExists := s.find(m.Channel, m.Thread)
-	switch {
+	switch code := m.fill(args); {
 	case s.channels[m.Channel] == nil:
 		return refuse("channel_not_found")
-	case strings.TrimSpace(m.Text) == "":
-		return refuse("no_text")
-	case len(m.Text) > maxText:
-		return refuse("msg_too_long")
+	case code != "":
+		return refuse(code)
 	case m.Thread != "" && !threadExists:
 		return refuse("thread_not_found")
+	}
+	m = s.add(m)
+	return object{"channel": m.Channel, "ts": m.TS, "message": s.encode(m, true)}
+}
+
+// fill takes the content of a post or an edit, or returns the code that refuses it.
+func (m *Message) fill(args url.Values) (code string) {
+	m.Text = args.Get("text")
+	buttons, ok := parseButtons(args.Get("attachments"))
+	switch {
+	case strings.TrimSpace(m.Text) == "":
+		return "no_text"
+	case len(m.Text) > maxText:
+		return "msg_too_long"
+	case !ok:
+		return "invalid_attachments"
+	case args.Has("attachments"):
+		m.buttons = buttons
 	}
 	if args.Has("metadata") {
 		var metadata struct {
@@ -127,11 +155,10 @@ func (s *Server) postMessage(args url.Values) object {
 		}
 		m.metadata = json.RawMessage(args.Get("metadata"))
 		if json.Unmarshal(m.metadata, &metadata) != nil || !eventTypePattern.MatchString(metadata.Type) || metadata.Payload == nil {
-			return refuse("invalid_metadata_format")
+			return "invalid_metadata_format"
 		}
 	}
-	m = s.add(m)
-	return object{"channel": m.Channel, "ts": m.TS, "message": s.encode(m, true)}
+	return ""
 }
 
 func (s *Server) listChannels(args url.Values) object {

@@ -42,10 +42,14 @@ type Message struct {
 	Text string
 	// Extra is a JSON object whose fields are added to the message.
 	Extra string
-	// TS is set by the server.
-	TS string
+	// File gets its ID from the server.
+	File *File
+	// TS is set by the server, and so are the names of the bot's Reactions.
+	TS        string
+	Reactions []string
 
 	metadata json.RawMessage
+	buttons  []button
 }
 
 // Server is the fake. Its methods may be called side by side.
@@ -57,6 +61,8 @@ type Server struct {
 	mu       sync.Mutex
 	changed  chan struct{} // closed and replaced on every change
 	channels map[string][]Message
+	files    map[string]*File
+	hints    []string
 	lastTS   int64
 	pageSize int
 	scopes   string
@@ -78,11 +84,13 @@ func New(t testing.TB) *Server {
 	s := &Server{
 		t: t, changed: make(chan struct{}), pageSize: 1000,
 		channels: map[string][]Message{}, calls: map[string]int{}, faults: map[string][]Fault{},
-		outages: map[string]Fault{}, tickets: map[string]bool{}, unacked: map[int]object{},
+		outages: map[string]Fault{}, tickets: map[string]bool{}, unacked: map[int]object{}, files: map[string]*File{},
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/api/{method}", s.serveAPI)
 	mux.HandleFunc("GET /socket", s.serveSocket)
+	mux.HandleFunc("GET /files/{id}", s.serveDownload)
+	mux.HandleFunc("POST /files/{id}", s.serveUpload)
 	s.http = httptest.NewServer(mux)
 	t.Cleanup(func() {
 		s.change(func() { s.closed = true })
@@ -173,8 +181,13 @@ func (s *Server) change(f func()) {
 
 // add stores a message and announces it, even if it is the bot's own.
 func (s *Server) add(m Message) Message {
-	s.lastTS = max(s.lastTS+1, time.Now().UnixMicro())
-	m.TS = fmt.Sprintf("%d.%06d", s.lastTS/1e6, s.lastTS%1e6)
+	m.TS = s.nextTS()
+	if m.File != nil {
+		if m.File.ID == "" {
+			s.store(m.File)
+		}
+		m.File.channel = m.Channel
+	}
 	s.channels[m.Channel] = append(s.channels[m.Channel], m)
 	event := s.encode(m, true)
 	event["channel"], event["event_ts"], event["channel_type"] = m.Channel, m.TS, "channel"
@@ -207,6 +220,9 @@ func (s *Server) encode(m Message, withMetadata bool) object {
 	}
 	if parent, ok := s.find(m.Channel, m.Thread); ok {
 		out["thread_ts"], out["parent_user_id"] = m.Thread, parent.User
+	}
+	if m.File != nil {
+		out["subtype"], out["files"] = "file_share", []object{s.encodeFile(m.File)}
 	}
 	if withMetadata && m.metadata != nil {
 		out["metadata"] = m.metadata

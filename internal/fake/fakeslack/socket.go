@@ -80,14 +80,14 @@ func (s *Server) Deafen() {
 // Emit sends an Events API event, given as a JSON object, that leaves no trace in history.
 func (s *Server) Emit(event string) { s.change(func() { s.emit(json.RawMessage(event)) }) }
 
-// emit gives the event to one of the connections, as Slack does.
 func (s *Server) emit(event any) {
+	s.envelope("events_api", object{"type": "event_callback", "team_id": "TFAKE", "event_id": "Ev" + strconv.Itoa(s.serial), "event": event})
+}
+
+// envelope gives the payload to one of the connections, as Slack does.
+func (s *Server) envelope(kind string, payload object) {
 	s.serial++
-	id := strconv.Itoa(s.serial)
-	s.unacked[s.serial] = object{
-		"type": "events_api", "envelope_id": id, "retry_attempt": 0,
-		"payload": object{"type": "event_callback", "team_id": "TFAKE", "event_id": "Ev" + id, "event": event},
-	}
+	s.unacked[s.serial] = object{"type": kind, "envelope_id": strconv.Itoa(s.serial), "retry_attempt": 0, "payload": payload}
 	if len(s.open) > 0 {
 		s.open[s.serial%len(s.open)].send(s.unacked[s.serial])
 	}
@@ -117,11 +117,17 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	for {
 		var ack struct {
 			Envelope int `json:"envelope_id,string"`
+			Payload  struct{ Text string }
 		}
 		if conn.ReadJSON(&ack) != nil {
 			break
 		}
-		s.change(func() { delete(s.unacked, ack.Envelope) })
+		s.change(func() {
+			delete(s.unacked, ack.Envelope)
+			if ack.Payload.Text != "" {
+				s.hints = append(s.hints, ack.Payload.Text)
+			}
+		})
 	}
 	close(done)
 	_ = conn.Close()
