@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -162,7 +163,7 @@ profiles: {default: {provider: echo, model: ${PAWS_TEST_MODEL}, api_key: ${PAWS_
 owners: [${PAWS_TEST_OWNERS}, slack:U3] # ${PAWS_TEST_UNSET}
 `, "\ufeffexport PAWS_TEST_KEY=pa$$W0RD\r\nPAWS_TEST_WINDOW=1\r\nU=U2\r\nPAWS_TEST_OWNERS=\"slack:U1, slack:${U}\""))
 	equal(t, c.Ready(), nil)
-	equal(t, c.Profiles["default"], Profile{Provider: "echo", Model: os.Getenv("PAWS_TEST_MODEL"), APIKey: "pa$$W0RD", ContextWindow: 4096})
+	equal(t, reflect.DeepEqual(c.Profiles["default"], Profile{Provider: "echo", Model: os.Getenv("PAWS_TEST_MODEL"), APIKey: "pa$$W0RD", ContextWindow: 4096}), true)
 	equal(t, c.Profiles["other"].Model, "${A}-4096")
 	equal(t, fmt.Sprint(c.Owners), "[slack:U1 slack:U2 slack:U3]")
 	equal(t, os.Getenv("PAWS_TEST_KEY"), "")

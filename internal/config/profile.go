@@ -1,6 +1,7 @@
 package config
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/shopspring/decimal"
@@ -21,6 +22,13 @@ type Profile struct {
 	ContextWindow int   `yaml:"context_window"`
 	MaxOutput     int   `yaml:"max_output"`
 	Price         Price `yaml:"price"`
+	// Vision and NativeTools, if given, override what is known of the model.
+	Vision      *bool `yaml:"vision"`
+	NativeTools *bool `yaml:"native_tools"`
+	// ReasoningEffort is in lower case, and empty for the model's own default.
+	ReasoningEffort string `yaml:"reasoning_effort"`
+	// Fallback names the profiles to try, in order, when this one fails.
+	Fallback []string `yaml:"fallback"`
 }
 
 // Price is in US dollars for a million tokens. Nil means unknown, which is not zero.
@@ -35,6 +43,10 @@ func (p *Profile) check(at place) error {
 	p.Provider = strings.ToLower(p.Provider)
 	if p.ContextWindow > 0 && p.MaxOutput >= p.ContextWindow {
 		return at.key("max_output").errorf("must be less than context_window, which also holds the prompt")
+	}
+	p.ReasoningEffort = strings.ToLower(p.ReasoningEffort)
+	if efforts := strings.Fields("none minimal low medium high xhigh max"); p.ReasoningEffort != "" && !slices.Contains(efforts, p.ReasoningEffort) {
+		return at.key("reasoning_effort").errorf("is no level of effort; %s", Suggest(p.ReasoningEffort, efforts))
 	}
 	return at.key("base_url").url(p.BaseURL)
 }

@@ -11,22 +11,12 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"paws/internal/servicetest"
 	"paws/llm"
 )
 
-// setting returns a variable that names outside material. Only CI insists on it.
-func setting(t *testing.T, name string) string {
-	value := os.Getenv(name)
-	if value == "" && os.Getenv("CI") != "" {
-		t.Fatalf("%s is not set", name)
-	} else if value == "" {
-		t.Skipf("%s is not set", name)
-	}
-	return value
-}
-
 func TestRecordedUsage(t *testing.T) {
-	text, err := fs.ReadFile(os.DirFS(setting(t, "PAWS_RECORDINGS")), "usage-cases.json")
+	text, err := fs.ReadFile(os.DirFS(servicetest.Setting(t, "PAWS_RECORDINGS")), "usage-cases.json")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -70,7 +60,7 @@ func TestRecordedUsage(t *testing.T) {
 // TestRecordedAnswers plays real providers' answers. Each must give usage and text, or
 // the calls that the recording's next request answers.
 func TestRecordedAnswers(t *testing.T) {
-	recordings := os.DirFS(setting(t, "PAWS_RECORDINGS"))
+	recordings := os.DirFS(servicetest.Setting(t, "PAWS_RECORDINGS"))
 	p, checked := startPlayback(t), 0
 	err := fs.WalkDir(recordings, "fantasy", func(name string, _ fs.DirEntry, err error) error {
 		if err != nil || path.Ext(name) != ".yaml" {

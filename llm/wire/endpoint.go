@@ -39,6 +39,13 @@ type Endpoint struct {
 	Secret string
 	// Idle is how long the provider may stay silent; 0 means DefaultIdle.
 	Idle time.Duration
+	// Observe, if set, is shown each response's status and headers.
+	Observe func(status int, header http.Header)
+	// Refine, if set, may correct the failure that was read from an error's body.
+	Refine func(failure *llm.Error, body []byte)
+
+	// hangsUp is set while the server may be one that closes connections it has offered to keep.
+	hangsUp *atomic.Bool
 }
 
 // Decoder takes in an answer. Its data is valid only during the call.
@@ -56,8 +63,26 @@ func NewEndpoint(base, route string) Endpoint {
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
 		return Endpoint{}
 	}
+	route, query, _ := strings.Cut(route, "?")
 	u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), route) + route
-	return Endpoint{url: u.String(), host: strings.ToLower(u.Hostname())}
+	u.RawQuery = strings.Trim(u.RawQuery+"&"+query, "&")
+	e := Endpoint{url: u.String(), host: strings.ToLower(u.Hostname()), hangsUp: new(atomic.Bool)}
+	e.hangsUp.Store(u.Scheme == "http") // until its first response; without TLS a new connection is cheap
+	return e
+}
+
+// Authorize sends a key, if there is one, in the named header, or as a bearer token if none is named.
+// It leaves the headers of the endpoint's copies alone.
+func (e *Endpoint) Authorize(header, key string) {
+	headers := http.Header{}
+	maps.Copy(headers, e.Header)
+	switch e.Header, e.Secret = headers, strings.TrimSpace(key); {
+	case e.Secret == "":
+	case header == "":
+		headers.Set("Authorization", "Bearer "+e.Secret)
+	default:
+		headers.Set(header, e.Secret)
+	}
 }
 
 // Host is the server's name, without a port.
@@ -90,7 +115,37 @@ var client = sync.OnceValue(func() *http.Client {
 // a stream that closes cleanly before its last event, which the decoder has to judge.
 // A failure is an *llm.Error, or the context's error.
 func (e *Endpoint) Post(ctx context.Context, body any, decoder Decoder) error {
-	err := e.post(ctx, body, decoder)
+	var payload bytes.Buffer
+	encoder := json.NewEncoder(&payload)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(body); err != nil {
+		return &llm.Error{Class: llm.Fatal, Reason: "the request cannot be written as JSON", Detail: err.Error(), Unbilled: true}
+	}
+	return e.Send(ctx, http.MethodPost, "application/json", &payload, decoder)
+}
+
+// Get reads a JSON document into result. It fails as Post does.
+func (e *Endpoint) Get(ctx context.Context, result any) error {
+	return e.Send(ctx, http.MethodGet, "", nil, Document{result})
+}
+
+// Document is a Decoder for an answer that is not streamed.
+type Document struct{ Into any }
+
+// Event implements Decoder.
+func (Document) Event(string, []byte) (bool, error) { return false, Malformed("an unexpected stream") }
+
+// Whole implements Decoder.
+func (d Document) Whole(data []byte) error {
+	if err := json.Unmarshal(data, d.Into); err != nil {
+		return Malformed(err.Error())
+	}
+	return nil
+}
+
+// Send is Post for any method and type of content.
+func (e *Endpoint) Send(ctx context.Context, method, contentType string, payload io.Reader, decoder Decoder) error {
+	err := e.send(ctx, method, contentType, payload, decoder)
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -100,27 +155,24 @@ func (e *Endpoint) Post(ctx context.Context, body any, decoder Decoder) error {
 	return err
 }
 
-func (e *Endpoint) post(ctx context.Context, body any, decoder Decoder) error {
+func (e *Endpoint) send(ctx context.Context, method, contentType string, payload io.Reader, decoder Decoder) error {
 	if err := e.check(); err != nil {
 		return err
 	}
-	var payload bytes.Buffer
-	encoder := json.NewEncoder(&payload)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(body); err != nil {
-		return &llm.Error{Class: llm.Fatal, Reason: "the request cannot be written as JSON", Detail: err.Error(), Unbilled: true}
-	}
-
 	ctx, watch := startWatch(ctx, cmp.Or(e.Idle, DefaultIdle))
 	defer watch.stop()
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url, &payload)
+	request, err := http.NewRequestWithContext(ctx, method, e.url, payload)
 	if err != nil {
 		return unreachable(err)
 	}
-	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"text/event-stream, application/json"}, "User-Agent": {"paws"}}
+	request.Header = http.Header{"Accept": {"text/event-stream, application/json"}, "User-Agent": {"paws"}}
+	if contentType != "" {
+		request.Header.Set("Content-Type", contentType)
+	}
 	maps.Copy(request.Header, e.Header)
+	request.Close = e.hangsUp.Load()
 	response, err := client().Do(request)
 	if err != nil {
 		if !connected.Load() {
@@ -129,10 +181,20 @@ func (e *Endpoint) post(ctx context.Context, body any, decoder Decoder) error {
 		return watch.explain(err)
 	}
 	defer func() { _ = response.Body.Close() }()
+	// llama.cpp offers keep-alive, yet closes after a stream. A request that is lost to that
+	// looks like one that ran and broke off, so it cannot be resent and has to be prevented.
+	e.hangsUp.Store(response.ProtoMajor == 1 && strings.HasPrefix(response.Header.Get("Server"), "llama.cpp"))
+	if e.Observe != nil {
+		e.Observe(response.StatusCode, response.Header)
+	}
 	watch.body = response.Body
 	if response.StatusCode/100 != 2 {
 		text, _ := io.ReadAll(io.LimitReader(watch, maxErrorBody)) // the status alone will do
-		return Classify(response.StatusCode, response.Header, text)
+		failure := Classify(response.StatusCode, response.Header, text)
+		if e.Refine != nil {
+			e.Refine(failure, text)
+		}
+		return failure
 	}
 	return watch.read(decoder)
 }

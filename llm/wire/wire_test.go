@@ -171,3 +171,24 @@ func TestStalls(t *testing.T) {
 		})
 	}
 }
+
+func TestNoConnectionIsKeptToAServerThatHangsUp(t *testing.T) {
+	for name, want := range map[string]string{"llama.cpp": "[true true true]", "other": "[true false false]"} {
+		closing := make(chan bool, 3)
+		endpoint := NewEndpoint(serve(t, func(w http.ResponseWriter, r *http.Request) {
+			closing <- r.Close
+			w.Header().Set("Server", name)
+			_, _ = io.WriteString(w, "data: end\n\n")
+		}).URL, "/go")
+		var got []bool
+		for range 3 {
+			if err := endpoint.Post(t.Context(), "question", onEvent(func() {})); err != nil {
+				t.Fatal(err)
+			}
+			got = append(got, <-closing)
+		}
+		if fmt.Sprint(got) != want {
+			t.Errorf("%s: the requests asked to close: %v", name, got)
+		}
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -75,7 +76,7 @@ func TestModelFromTheEnvironment(t *testing.T) {
 		getenv, _ := environment(t, test.env...)
 		var out strings.Builder
 		got, err := Profile(t.Context(), getenv, nil, &out, false)
-		if want := (config.Profile{Provider: provider, BaseURL: test.url, Model: test.model, APIKey: config.Secret(test.key)}); err != nil || got != want {
+		if want := (config.Profile{Provider: provider, BaseURL: test.url, Model: test.model, APIKey: config.Secret(test.key)}); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%v gave %+v, %v", test.env, got, err)
 		}
 		if said := out.String(); strings.Count(said, "\n") != 1 || !strings.Contains(said, test.model) || strings.Contains(said, "hunter2") {
@@ -117,14 +118,14 @@ func TestAskedServerIsSaved(t *testing.T) {
 	in := strings.NewReader("\n99\nurl\nnonsense\n" + server + "\r\n" + key + "\n2\n\nhello\n")
 	got, err := Profile(t.Context(), getenv, in, io.Discard, true)
 	want := config.Profile{Provider: provider, BaseURL: server + "/v1", Model: "b: c", APIKey: key}
-	if rest, _ := io.ReadAll(in); err != nil || got != want || string(rest) != "hello\n" {
+	if rest, _ := io.ReadAll(in); err != nil || !reflect.DeepEqual(got, want) || string(rest) != "hello\n" {
 		t.Fatalf("got %+v, %v, and left %q", got, err, rest)
 	}
 	if err := save(path, config.Profile{Provider: "echo"}); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("saving over the file: %v", err)
 	}
 	saved, err := config.Load(path)
-	if err != nil || saved.Ready() != nil || saved.Profiles["default"] != want {
+	if err != nil || saved.Ready() != nil || !reflect.DeepEqual(saved.Profiles["default"], want) {
 		t.Fatalf("saved %+v, %v", saved, err)
 	}
 	if info, _ := os.Stat(path); info.Mode() != 0o600 {
