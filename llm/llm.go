@@ -1,8 +1,8 @@
 // Package llm is the provider-neutral vocabulary of model calls. Each wire
 // protocol is a package below it.
 //
-// A client makes exactly one attempt for each call, so that its caller can account
-// for every one. It reports usage as the provider gave it, with nil for what was
+// A client makes at most one attempt that can be billed for each call, so that its caller
+// can account for every one. It reports usage as the provider gave it, with nil for what was
 // not given, and it classifies each failure once, as an *Error.
 package llm
 
@@ -76,6 +76,10 @@ type Replay struct {
 	Provider string          `json:"provider"`
 	Model    string          `json:"model"`
 	Data     json.RawMessage `json:"data"`
+	// Prefix is a digest of the conversation that Data is valid after, if the model checks that.
+	Prefix string `json:"prefix,omitempty"`
+	// Fresh is set if the model refused the replays before this one.
+	Fresh bool `json:"fresh,omitempty"`
 }
 
 // Tool describes a function that the model may call.

@@ -10,12 +10,6 @@ import (
 	"paws/llm/wire"
 )
 
-// Bounds in bytes.
-const (
-	maxAnswer = 8 << 20 // the text, reasoning and calls of one answer together
-	maxName   = 256     // a response's id or model, which the ledger keeps
-)
-
 type (
 	// chunk is one event of a stream, or a whole answer.
 	chunk struct {
@@ -35,10 +29,11 @@ type (
 		Error        json.RawMessage `json:"error"`
 	}
 	delta struct {
-		Content   looseText   `json:"content"`
-		Refusal   looseText   `json:"refusal"`
-		Reasoning *looseText  `json:"reasoning_content"`
-		ToolCalls []callDelta `json:"tool_calls"`
+		Content   looseText       `json:"content"`
+		Refusal   looseText       `json:"refusal"`
+		Reasoning *looseText      `json:"reasoning_content"`
+		Details   json.RawMessage `json:"reasoning_details"`
+		ToolCalls []callDelta     `json:"tool_calls"`
 	}
 )
 
@@ -66,15 +61,12 @@ func (t *looseText) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-func present(field json.RawMessage) bool {
-	return len(field) > 0 && string(field) != "null" && string(field) != "{}" && string(field) != `""`
-}
-
 // answer gathers the chunks of one call. It is a wire.Decoder.
 type answer struct {
 	id, model string
 	text      visibleText
 	reasoning *strings.Builder
+	details   details
 	calls     calls
 	size      int
 	usage     usageReport
@@ -117,7 +109,7 @@ func (a *answer) add(data []byte, whole bool) error {
 	}
 	a.id, a.model = cmp.Or(a.id, string(c.ID)), cmp.Or(a.model, string(c.Model))
 	a.usage.update(c)
-	if present(c.Error) || c.Object == "error" {
+	if wire.Present(c.Error) || c.Object == "error" {
 		a.finish = "error"
 		return wire.ClassifyEvent(data)
 	}
@@ -126,7 +118,7 @@ func (a *answer) add(data []byte, whole bool) error {
 	}
 	first := &c.Choices[0] // no more are asked for
 	a.finish = cmp.Or(first.FinishReason, a.finish)
-	if present(first.Error) {
+	if wire.Present(first.Error) {
 		a.finish = "error"
 		return wire.ClassifyEvent(first.Error)
 	}
@@ -141,7 +133,7 @@ func (a *answer) add(data []byte, whole bool) error {
 
 func (a *answer) addDelta(d *delta, whole bool) error {
 	a.begun = true
-	a.size += len(d.Content) + len(d.Refusal)
+	a.size += len(d.Content) + len(d.Refusal) + a.details.add(d.Details)
 	if d.Reasoning != nil {
 		if a.reasoning == nil {
 			a.reasoning = new(strings.Builder)
@@ -153,11 +145,11 @@ func (a *answer) addDelta(d *delta, whole bool) error {
 		if whole {
 			d.ToolCalls[i].Index = new(i)
 		}
-		if a.size += a.calls.add(&d.ToolCalls[i]); len(a.calls) > maxCalls {
+		if a.size += a.calls.add(&d.ToolCalls[i]); len(a.calls) > wire.MaxCalls {
 			return wire.TooLong()
 		}
 	}
-	if a.size > maxAnswer {
+	if a.size > wire.MaxAnswer {
 		return wire.TooLong()
 	}
 	a.text.write(string(d.Content + d.Refusal))
@@ -166,10 +158,9 @@ func (a *answer) addDelta(d *delta, whole bool) error {
 
 // result judges the answer, given how reading it ended.
 func (a *answer) result(options Options, err error) (llm.Response, error) {
-	response := llm.Response{ID: a.id[:min(len(a.id), maxName)], Model: a.model[:min(len(a.model), maxName)], Usage: a.usage.normalise()}
+	response := wire.Receipt(a.id, a.model, a.usage.normalise())
 	if !a.done && a.finish == "" {
-		// A running count is not what the call came to.
-		response.Usage.Output, response.Usage.Reasoning, response.Usage.Costs = nil, nil, nil
+		response.Usage = wire.Unfinished(response.Usage)
 	}
 	if err == nil {
 		err = a.checkEnd()
@@ -179,7 +170,7 @@ func (a *answer) result(options Options, err error) (llm.Response, error) {
 	}
 	message := llm.Message{Role: llm.Assistant}
 	if response.Truncated = a.finish == "length" || a.finish == "model_length"; !response.Truncated && len(a.calls) > 0 {
-		var kept replay
+		kept := replay{Details: a.details.finish()}
 		if message.Calls, kept.Extras, err = a.calls.finish(); err != nil {
 			return response, err
 		}
@@ -199,7 +190,7 @@ func (a *answer) checkEnd() error {
 	case a.finish == "error", a.finish == "abort", a.finish == "insufficient_system_resource":
 		return wire.Cut("finish reason " + a.finish)
 	case a.finish == "content_filter":
-		return &llm.Error{Class: llm.Fatal, Reason: "the provider's content filter stopped the answer", Remedy: "Try other words."}
+		return wire.Filtered("")
 	case a.finish != "":
 		return nil
 	case !a.done:
@@ -214,9 +205,8 @@ func (a *answer) checkEnd() error {
 }
 
 func (r replay) wrap(options Options) *llm.Replay {
-	if r.Reasoning == nil && r.Extras == nil {
+	if r.Reasoning == nil && r.Extras == nil && r.Details == nil {
 		return nil
 	}
-	data, _ := json.Marshal(r) // it holds only what was parsed as JSON
-	return &llm.Replay{Provider: options.Provider, Model: options.Model, Data: data}
+	return &llm.Replay{Provider: options.Provider, Model: options.Model, Data: wire.JSON(r)}
 }

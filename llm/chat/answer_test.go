@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"paws/llm"
+	"paws/llm/wire"
 )
 
 // playback is a server that answers with whatever body it was last given.
@@ -121,7 +122,7 @@ func quirks() []struct{ name, body, want string } {
 func TestQuirks(t *testing.T) {
 	p := startPlayback(t)
 	for _, c := range append(quirks(), []struct{ name, body, want string }{
-		{"too many calls", strings.Repeat(call(`"function":{"name":"f"}`), maxCalls+1) + done, "!fatal"},
+		{"too many calls", strings.Repeat(call(`"function":{"name":"f"}`), wire.MaxCalls+1) + done, "!fatal"},
 		{"too much text", strings.Repeat(say(strings.Repeat("a", 1<<20)), 9) + done, "!fatal"},
 		{"too large an event", say(strings.Repeat("a", 5<<20)) + done, "!fatal"},
 	}...) {
@@ -181,25 +182,11 @@ func TestReplayGoesOnlyToItsModel(t *testing.T) {
 	request := llm.Request{Messages: []llm.Message{first.Message, {Role: llm.ToolResult, CallID: "a"}}}
 	for model, want := range map[string]bool{"m": true, "other": false} {
 		client := *p.client
-		client.options.Model = model
+		client.owner.Model = model
 		_, err := client.Complete(t.Context(), request)
 		sent := p.request.Load().(string)
 		if err != nil || strings.Contains(sent, `"reasoning_content":"thought"`) != want || strings.Contains(sent, `"extra_content":{"signature":"s"}`) != want {
 			t.Errorf("%s: sent %s, %v", model, sent, err)
-		}
-	}
-}
-
-func TestDialects(t *testing.T) {
-	const start, usage = `{"model":"","messages":[],"stream":true,`, `"stream_options":{"include_usage":true},`
-	for base, want := range map[string]string{
-		"https://api.openai.com/v1": start + usage + `"max_completion_tokens":5,"prompt_cache_key":"k"}`,
-		"https://api.mistral.ai/v1": start + `"max_tokens":5}`,
-		"http://127.0.0.1:8080/v1":  start + usage + `"max_tokens":5}`,
-	} {
-		got, err := json.Marshal(New(Options{BaseURL: base, MaxOutput: 9}).encode(llm.Request{MaxOutput: 5, CacheKey: "k"}))
-		if err != nil || string(got) != want {
-			t.Errorf("%s: got %s, %v", base, got, err)
 		}
 	}
 }

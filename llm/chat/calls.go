@@ -2,7 +2,6 @@ package chat
 
 import (
 	"cmp"
-	"crypto/rand"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -10,8 +9,6 @@ import (
 	"paws/llm"
 	"paws/llm/wire"
 )
-
-const maxCalls = 256
 
 // callDelta is a piece of a tool call.
 type callDelta struct {
@@ -55,7 +52,7 @@ func (cs *calls) add(d *callDelta) int {
 	}
 	call.id, call.name = cmp.Or(call.id, d.ID), cmp.Or(call.name, d.Function.Name)
 	call.arguments.WriteString(string(d.Function.Arguments))
-	if present(d.Extra) {
+	if wire.Present(d.Extra) {
 		call.extra = d.Extra
 	}
 	return len(d.ID) + len(d.Function.Name) + len(d.Function.Arguments) + len(d.Extra)
@@ -81,24 +78,20 @@ func (cs *calls) continuedBy(d *callDelta) *partialCall {
 
 // complete reports whether each call's arguments are whole.
 func (cs *calls) complete() bool {
-	return !slices.ContainsFunc(*cs, func(call *partialCall) bool { return !isObject(call.arguments.String()) })
+	return !slices.ContainsFunc(*cs, func(call *partialCall) bool { return !wire.IsObject(call.arguments.String()) })
 }
 
 // finish returns the calls, and by id whatever the server attached to them.
 func (cs *calls) finish() (finished []llm.ToolCall, extras map[string]json.RawMessage, err error) {
 	for _, call := range *cs {
-		if call.name == "" {
-			return nil, nil, wire.Malformed("a tool call has no name")
+		if finished, err = wire.AppendCall(finished, llm.ToolCall{ID: call.id, Name: call.name, Arguments: call.arguments.String()}); err != nil {
+			return nil, nil, err
 		}
-		if call.id == "" || slices.ContainsFunc(finished, func(other llm.ToolCall) bool { return other.ID == call.id }) {
-			call.id = rand.Text()[:9] // the one form that every provider takes
-		}
-		finished = append(finished, llm.ToolCall{ID: call.id, Name: call.name, Arguments: cmp.Or(strings.TrimSpace(call.arguments.String()), "{}")})
 		if call.extra != nil {
 			if extras == nil {
 				extras = map[string]json.RawMessage{}
 			}
-			extras[call.id] = call.extra
+			extras[finished[len(finished)-1].ID] = call.extra
 		}
 	}
 	return finished, extras, nil

@@ -7,7 +7,6 @@ package chat
 
 import (
 	"context"
-	"net/http"
 	"strings"
 	"time"
 
@@ -23,6 +22,10 @@ type Options struct {
 	Provider string
 	// MaxOutput is the cap for requests that set none; 0 leaves it to the server.
 	MaxOutput int
+	// Effort is how hard to reason; empty leaves it to the model.
+	Effort string
+	// Dialect's zero value suits most servers.
+	Dialect Dialect
 	// Idle is how long the server may stay silent; 0 means wire.DefaultIdle.
 	Idle time.Duration
 }
@@ -30,43 +33,46 @@ type Options struct {
 // Client calls one model. It is safe for concurrent use.
 type Client struct {
 	options  Options
-	dialect  dialect
+	owner    wire.Owner
 	endpoint wire.Endpoint
 }
 
-// dialect is how a server's requests differ from the common form.
-type dialect struct {
-	completionTokens bool // the cap is named max_completion_tokens
-	cacheKey         bool // prompt_cache_key is understood
-	usageUnasked     bool // usage comes without stream_options
-}
-
-func dialectOf(host string) dialect {
-	switch {
-	case host == "api.openai.com":
-		return dialect{completionTokens: true, cacheKey: true}
-	case strings.HasSuffix(host, ".openai.azure.com"):
-		return dialect{completionTokens: true}
-	case host == "api.mistral.ai":
-		return dialect{usageUnasked: true}
-	default:
-		return dialect{}
-	}
+// Dialect is how a server's requests differ from the common form.
+type Dialect struct {
+	KeyHeader        string // the header for the key, if that is no bearer token
+	IDs              wire.IDRule
+	CompletionTokens bool // the cap is named max_completion_tokens
+	CacheKey         bool // prompt_cache_key is understood
+	CacheMarks       bool // caching has to be asked for, with cache_control
+	UsageUnasked     bool // usage comes without stream_options
+	NestedEffort     bool // effort goes into a reasoning object
+	AlwaysReasoning  bool // each answer goes back with reasoning_content, be it empty
+	NoReasoning      bool // reasoning_content is refused
+	AnswerResults    bool // no user's message may follow a tool's result
 }
 
 // New returns a client. It opens no connection; a bad base URL fails each call.
 func New(options Options) *Client {
-	key := strings.TrimSpace(options.APIKey)
-	c := &Client{options: options, endpoint: wire.NewEndpoint(options.BaseURL, "/chat/completions")}
-	c.dialect, c.endpoint.Secret, c.endpoint.Idle = dialectOf(c.endpoint.Host()), key, options.Idle
-	if key != "" {
-		c.endpoint.Header = http.Header{"Authorization": {"Bearer " + key}}
-	}
-	return c
+	return &Client{options, wire.Owner{Provider: options.Provider, Model: options.Model}, options.Endpoint("/chat/completions")}
+}
+
+// Endpoint returns another route of the same server, with the key.
+func (o *Options) Endpoint(route string) wire.Endpoint {
+	base := strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(o.BaseURL), "/"), "/chat/completions")
+	endpoint := wire.NewEndpoint(base, route)
+	endpoint.Idle = o.Idle
+	endpoint.Authorize(o.Dialect.KeyHeader, o.APIKey)
+	return endpoint
 }
 
 // Complete implements llm.Client.
 func (c *Client) Complete(ctx context.Context, request llm.Request) (llm.Response, error) {
 	a := answer{text: visibleText{onText: request.OnText}}
 	return a.result(c.options, c.endpoint.Post(ctx, c.encode(request), &a))
+}
+
+// Models lists the server's models.
+func (c *Client) Models(ctx context.Context) ([]string, error) {
+	endpoint := c.options.Endpoint("/models")
+	return endpoint.ModelIDs(ctx)
 }

@@ -3,6 +3,7 @@ package chat
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"paws/llm"
@@ -21,6 +22,14 @@ type (
 		MaxTokens           int            `json:"max_tokens,omitempty"`
 		MaxCompletionTokens int            `json:"max_completion_tokens,omitempty"`
 		PromptCacheKey      string         `json:"prompt_cache_key,omitempty"`
+		Effort              string         `json:"reasoning_effort,omitempty"`
+		Reasoning           reasoning      `json:"reasoning,omitzero"`
+	}
+	reasoning struct {
+		Effort string `json:"effort"`
+	}
+	marker struct {
+		Type string `json:"type"`
 	}
 	streamOptions struct {
 		IncludeUsage bool `json:"include_usage"`
@@ -30,16 +39,18 @@ type (
 		Function *llm.Tool `json:"function"`
 	}
 	message struct {
-		Role       llm.Role   `json:"role"`
-		Content    any        `json:"content"` // *string or []part
-		Reasoning  *string    `json:"reasoning_content,omitempty"`
-		ToolCalls  []toolCall `json:"tool_calls,omitempty"`
-		ToolCallID string     `json:"tool_call_id,omitempty"`
+		Role       llm.Role          `json:"role"`
+		Content    any               `json:"content"` // *string or []part
+		Reasoning  *string           `json:"reasoning_content,omitempty"`
+		Details    []json.RawMessage `json:"reasoning_details,omitempty"`
+		ToolCalls  []toolCall        `json:"tool_calls,omitempty"`
+		ToolCallID string            `json:"tool_call_id,omitempty"`
 	}
 	part struct {
 		Type     string   `json:"type"`
 		Text     string   `json:"text,omitempty"`
 		ImageURL imageURL `json:"image_url,omitzero"`
+		Cache    marker   `json:"cache_control,omitzero"`
 	}
 	imageURL struct {
 		URL string `json:"url"`
@@ -59,6 +70,7 @@ type (
 // replay is what a server sent along with tool calls, and needs back to go on from them.
 type replay struct {
 	Reasoning *string                    `json:"reasoning_content,omitempty"`
+	Details   []json.RawMessage          `json:"reasoning_details,omitempty"`
 	Extras    map[string]json.RawMessage `json:"extra_content,omitempty"` // by call id
 }
 
@@ -67,18 +79,46 @@ func (c *Client) encode(request llm.Request) *requestBody {
 	for i := range request.Tools {
 		body.Tools[i] = tool{Type: "function", Function: &request.Tools[i]}
 	}
-	if limit := cmp.Or(request.MaxOutput, c.options.MaxOutput); c.dialect.completionTokens {
+	dialect := &c.options.Dialect
+	if limit := cmp.Or(request.MaxOutput, c.options.MaxOutput); dialect.CompletionTokens {
 		body.MaxCompletionTokens = limit
 	} else {
 		body.MaxTokens = limit
 	}
-	if c.dialect.cacheKey {
+	if dialect.CacheKey {
 		body.PromptCacheKey = request.CacheKey
 	}
-	if !c.dialect.usageUnasked {
+	if !dialect.UsageUnasked {
 		body.StreamOptions = &streamOptions{IncludeUsage: true}
 	}
+	if dialect.NestedEffort {
+		body.Reasoning.Effort = c.options.Effort
+	} else {
+		body.Effort = c.options.Effort
+	}
+	if dialect.CacheMarks {
+		markCache(body.Messages)
+	}
 	return body
+}
+
+// markCache marks the system text, the end of this request and the end of the one before.
+func markCache(messages []message) {
+	marks := 0
+	for i := range slices.Backward(messages) {
+		m := &messages[i]
+		endsRequest := m.Role != llm.Assistant && (i+1 == len(messages) || messages[i+1].Role == llm.Assistant)
+		if m.Role != "system" && (!endsRequest || marks == 2) {
+			continue
+		}
+		marks++
+		if text, ok := m.Content.(*string); ok && *text != "" {
+			m.Content = []part{{Type: "text", Text: *text}}
+		}
+		if parts, ok := m.Content.([]part); ok && parts[0].Type == "text" {
+			parts[0].Cache.Type = "ephemeral"
+		}
+	}
 }
 
 // messages joins neighbours of the same role, since many models' templates demand that roles alternate.
@@ -87,6 +127,7 @@ func (c *Client) messages(request llm.Request) []message {
 	if request.System != "" {
 		out = append(out, message{Role: "system", Content: new(request.System)})
 	}
+	ids := wire.IDs{Rule: c.options.Dialect.IDs}
 	for rest := request.Messages; len(rest) > 0; {
 		n := 1
 		for n < len(rest) && (rest[n].Role == rest[0].Role && len(rest[n-1].Calls) == 0 || blank(&rest[n])) {
@@ -96,11 +137,11 @@ func (c *Client) messages(request llm.Request) []message {
 		switch rest = rest[n:]; {
 		case n == 1 && blank(&run[0]):
 		case run[0].Role == llm.Assistant:
-			out = append(out, c.assistant(run))
+			out = append(out, c.assistant(run, &ids))
 		case run[0].Role == llm.ToolResult:
-			out = appendResults(out, run)
+			out = c.appendResults(out, run, &ids)
 		default:
-			out = append(out, message{Role: llm.User, Content: content(joinText(run), run)})
+			out = c.appendUser(out, content(joinText(run), run))
 		}
 	}
 	return out
@@ -126,18 +167,15 @@ func joinText(run []llm.Message) *string {
 // server takes, unless there is an image to show.
 func content(text *string, run []llm.Message) any {
 	var images []part
-	unreadable := 0
 	for i := range run {
-		for _, image := range run[i].Images {
-			if url, err := wire.DataURL(image); err == nil {
-				images = append(images, part{Type: "image_url", ImageURL: imageURL{url}})
-			} else {
-				unreadable++
-			}
+		if len(run[i].Images) == 0 {
+			continue
 		}
-	}
-	if unreadable > 0 {
-		text = new(*text + strings.Repeat("\n"+wire.MissingImage, unreadable))
+		noted, pictures := wire.Pictures(*text, run[i].Images)
+		text = &noted
+		for _, picture := range pictures {
+			images = append(images, part{Type: "image_url", ImageURL: imageURL{picture.URL}})
+		}
 	}
 	switch {
 	case len(images) == 0:
@@ -149,21 +187,36 @@ func content(text *string, run []llm.Message) any {
 	}
 }
 
-func (c *Client) assistant(run []llm.Message) message {
+func (c *Client) appendUser(out []message, content any) []message {
+	if c.options.Dialect.AnswerResults && len(out) > 0 && out[len(out)-1].Role == llm.ToolResult {
+		out = append(out, message{Role: llm.Assistant, Content: new("I have the results.")})
+	}
+	return append(out, message{Role: llm.User, Content: content})
+}
+
+func (c *Client) assistant(run []llm.Message, ids *wire.IDs) message {
 	out := message{Role: llm.Assistant, Content: joinText(run)}
 	for i := range run {
 		var kept replay
-		if r := run[i].Replay; r != nil && r.Provider == c.options.Provider && r.Model == c.options.Model {
-			kept = readReplay(r.Data)
-			out.Reasoning = kept.Reasoning
+		own := c.owner.Owns(&run[i])
+		if own {
+			kept = readReplay(run[i].Replay.Data)
+			out.Reasoning, out.Details = kept.Reasoning, kept.Details
 		}
 		for _, call := range run[i].Calls {
-			// Servers parse past arguments, so one broken call would fail every later request.
-			if !isObject(call.Arguments) {
-				call.Arguments = "{}"
+			id := call.ID // reasoning may refer to a call by its id
+			if own && ids.Rule == wire.AnyID {
+				ids.Keep(id)
+			} else {
+				id = ids.Call(id)
 			}
-			out.ToolCalls = append(out.ToolCalls, toolCall{call.ID, "function", function{call.Name, call.Arguments}, kept.Extras[call.ID]})
+			out.ToolCalls = append(out.ToolCalls, toolCall{id, "function", function{call.Name, wire.Arguments(&call)}, kept.Extras[call.ID]})
 		}
+	}
+	if c.options.Dialect.NoReasoning {
+		out.Reasoning = nil
+	} else if c.options.Dialect.AlwaysReasoning && out.Reasoning == nil {
+		out.Reasoning = new("")
 	}
 	return out
 }
@@ -173,12 +226,8 @@ func readReplay(data []byte) (kept replay) {
 	return kept
 }
 
-func isObject(arguments string) bool {
-	return strings.HasPrefix(strings.TrimSpace(arguments), "{") && json.Valid([]byte(arguments))
-}
-
 // appendResults puts images after the last result, as only a user's message can hold them.
-func appendResults(out []message, run []llm.Message) []message {
+func (c *Client) appendResults(out []message, run []llm.Message, ids *wire.IDs) []message {
 	hasImages := false
 	for i := range run {
 		result := &run[i]
@@ -186,14 +235,14 @@ func appendResults(out []message, run []llm.Message) []message {
 			continue
 		}
 		text := &result.Text
-		if result.IsError && !strings.HasPrefix(result.Text, "Error") { // the protocol has no flag for it
-			text = new("Error: " + result.Text)
+		if result.IsError {
+			text = new(wire.ResultText(result))
 		}
-		out = append(out, message{Role: llm.ToolResult, Content: text, ToolCallID: result.CallID})
+		out = append(out, message{Role: llm.ToolResult, Content: text, ToolCallID: ids.Result(result.CallID)})
 		hasImages = hasImages || len(result.Images) > 0
 	}
 	if hasImages {
-		out = append(out, message{Role: llm.User, Content: content(new("[Images from the tool results above]"), run)})
+		out = c.appendUser(out, content(new(wire.ResultImages), run))
 	}
 	return out
 }

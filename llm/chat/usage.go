@@ -3,7 +3,6 @@ package chat
 import (
 	"cmp"
 	"encoding/json"
-	"strconv"
 
 	"paws/llm"
 	"paws/llm/wire"
@@ -13,16 +12,16 @@ import (
 type usageReport struct{ raw, timings json.RawMessage }
 
 func (r *usageReport) update(c *chunk) {
-	if present(c.Timings) {
+	if wire.Present(c.Timings) {
 		r.timings = c.Timings
 	}
-	if present(c.Usage) {
+	if wire.Present(c.Usage) {
 		r.raw = c.Usage
-	} else if present(c.Groq) {
+	} else if wire.Present(c.Groq) {
 		var groq struct {
 			Usage json.RawMessage `json:"usage"`
 		}
-		if json.Unmarshal(c.Groq, &groq) == nil && present(groq.Usage) {
+		if json.Unmarshal(c.Groq, &groq) == nil && wire.Present(groq.Usage) {
 			r.raw = groq.Usage
 		}
 	}
@@ -41,19 +40,11 @@ type usageObject struct {
 		Reasoning wire.Count `json:"reasoning_tokens"`
 	} `json:"completion_tokens_details"`
 
-	CacheHit    wire.Count  `json:"prompt_cache_hit_tokens"` // DeepSeek
-	NumCached   wire.Count  `json:"num_cached_tokens"`       // Mistral
-	CacheN      wire.Count  `json:"cache_n"`                 // llama.cpp, in its timings
-	Ticks       wire.Count  `json:"cost_in_usd_ticks"`       // xAI
-	Credits     wire.Amount `json:"cost"`                    // OpenRouter, as are the rest
-	OwnKey      bool        `json:"is_byok"`
-	CostDetails struct {
-		Upstream wire.Amount `json:"upstream_inference_cost"`
-	} `json:"cost_details"`
+	CacheHit  wire.Count `json:"prompt_cache_hit_tokens"` // DeepSeek
+	NumCached wire.Count `json:"num_cached_tokens"`       // Mistral
+	CacheN    wire.Count `json:"cache_n"`                 // llama.cpp, in its timings
+	wire.Bill
 }
-
-// maxRawUsage keeps an absurd usage object out of the ledger.
-const maxRawUsage = 16 << 10
 
 func (r *usageReport) normalise() llm.Usage {
 	if r.raw == nil {
@@ -71,29 +62,12 @@ func (r *usageReport) normalise() llm.Usage {
 		CacheWrite: u.PromptDetails.CacheWrite.N,
 		Output:     u.Completion.N,
 		Reasoning:  u.CompletionDetails.Reasoning.N,
-		Costs:      u.costs(),
+		Costs:      u.Costs(),
+		Raw:        r.raw,
 	}
 	// xAI and Gemini leave reasoning out of completion_tokens, but not out of the total.
 	if u.Total.N != nil && usage.Input != nil && usage.Output != nil {
 		usage.Output = new(max(*usage.Output, *u.Total.N-*usage.Input))
 	}
-	if len(r.raw) <= maxRawUsage {
-		usage.Raw = r.raw
-	}
 	return usage
-}
-
-func (u *usageObject) costs() []llm.Cost {
-	switch {
-	case u.Ticks.N != nil:
-		return []llm.Cost{{Amount: json.Number(strconv.FormatInt(*u.Ticks.N, 10) + "e-10"), Unit: "USD"}}
-	case u.Credits == "":
-		return nil
-	}
-	costs := []llm.Cost{{Amount: json.Number(u.Credits), Unit: "credits"}}
-	// With the owner's own key the vendor sends a bill of its own. Otherwise this repeats the cost.
-	if u.OwnKey && u.CostDetails.Upstream != "" {
-		costs = append(costs, llm.Cost{Amount: json.Number(u.CostDetails.Upstream), Unit: "USD"})
-	}
-	return costs
 }

@@ -39,7 +39,7 @@ func ClassifyEvent(data []byte) *llm.Error {
 	status, _ := strconv.Atoi(string(bytes.Trim(c.Code, `"`)))
 	if status < 400 || status > 599 {
 		status = http.StatusInternalServerError
-		if c.hasCode("invalid_request_error") && !c.hasCode("tool_use_failed") {
+		if c.hasCode("invalid_request_error", "invalid_prompt") && !c.hasCode("tool_use_failed") {
 			status = http.StatusBadRequest
 		}
 	}
@@ -116,6 +116,9 @@ func (c complaint) classify(status int) *llm.Error {
 		failure.Class, failure.Reason = llm.Auth, "the provider does not accept the API key"
 	case status == http.StatusForbidden:
 		failure.Class, failure.Reason = llm.Auth, "the provider denies access"
+	case c.says("does not support tools", "requires --jinja", "--enable-auto-tool-choice", "that support tool use"):
+		failure.Class, failure.Reason = llm.Fatal, "the model or its server has no tool calling"
+		failure.Remedy = "Set native_tools: false in the profile."
 	case c.throttled(status):
 		failure.Reason = "the provider is limiting the rate of requests"
 	case c.overloaded(status):

@@ -71,6 +71,16 @@ func NewEndpoint(base, route string) Endpoint {
 	return e
 }
 
+// WithPath gives a base URL that has no path the usual one.
+func WithPath(base, path string) string {
+	u, err := url.Parse(strings.TrimSpace(base))
+	if err != nil || strings.Trim(u.Path, "/") != "" {
+		return base
+	}
+	u.Path = path
+	return u.String()
+}
+
 // Authorize sends a key, if there is one, in the named header, or as a bearer token if none is named.
 // It leaves the headers of the endpoint's copies alone.
 func (e *Endpoint) Authorize(header, key string) {
@@ -127,6 +137,16 @@ func (e *Endpoint) Post(ctx context.Context, body any, decoder Decoder) error {
 // Get reads a JSON document into result. It fails as Post does.
 func (e *Endpoint) Get(ctx context.Context, result any) error {
 	return e.Send(ctx, http.MethodGet, "", nil, Document{result})
+}
+
+// ModelIDs reads a list of models in the form that OpenAI's has.
+func (e *Endpoint) ModelIDs(ctx context.Context) (ids []string, err error) {
+	var list struct{ Data []struct{ ID string } }
+	err = e.Get(ctx, &list)
+	for _, model := range list.Data {
+		ids = append(ids, model.ID)
+	}
+	return ids, err
 }
 
 // Document is a Decoder for an answer that is not streamed.

@@ -41,8 +41,8 @@ const MissingImage = "[An image was attached here, but it can no longer be read.
 
 const maxImage = 20 << 20
 
-// DataURL returns an image's file as a data URL.
-func DataURL(image llm.Image) (string, error) {
+// dataURL returns an image's file as a data URL.
+func dataURL(image llm.Image) (string, error) {
 	info, err := os.Stat(image.Path)
 	if err != nil {
 		return "", err

@@ -2,25 +2,23 @@ package app
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
+	"strings"
 
 	"paws/internal/config"
 	"paws/llm"
-	"paws/llm/chat"
-	"paws/llm/echo"
+	"paws/llm/providers"
 )
 
 // profiles returns the models, the one that answers by default first.
 func (a *App) profiles() ([]llm.Profile, error) {
 	var profiles []llm.Profile
 	for _, name := range slices.Sorted(maps.Keys(a.cfg.Profiles)) {
-		p := a.cfg.Profiles[name]
-		if err := a.checkFallbacks(name); err != nil {
-			return nil, err
-		}
-		client, err := a.client("profiles."+name, p)
+		profile, err := a.profile(name)
 		if err != nil {
 			return nil, err
 		}
@@ -28,24 +26,44 @@ func (a *App) profiles() ([]llm.Profile, error) {
 		if name == cmp.Or(a.cfg.Roles.Agent, config.DefaultProfile) {
 			at = 0
 		}
-		profiles = slices.Insert(profiles, at, llm.Profile{Name: name, Provider: p.Provider, Model: p.Model, ContextWindow: p.ContextWindow, Client: client,
-			Vision: p.Vision != nil && *p.Vision, Fallbacks: p.Fallback})
+		profiles = slices.Insert(profiles, at, profile)
 	}
 	return profiles, nil
 }
 
-func (a *App) client(key string, p config.Profile) (llm.Client, error) {
-	switch {
-	case p.Provider == "echo":
-		return echo.New(), nil
-	case p.Provider != "openai-compatible":
-		return nil, a.cfg.Errorf(key+".provider", "unknown provider; %s", config.Suggest(p.Provider, []string{"openai-compatible", "echo"}))
-	case p.BaseURL == "":
-		return nil, a.cfg.Errorf(key+".base_url", "is missing; give the server's address, such as http://127.0.0.1:8080/v1")
-	case p.Model == "":
-		return nil, a.cfg.Errorf(key+".model", "is missing; name the model to use")
+func (a *App) profile(name string) (llm.Profile, error) {
+	p := a.cfg.Profiles[name]
+	settings, plan := a.modelSettings(p)
+	profile, err := providers.New(settings)
+	if wrong, ok := errors.AsType[*providers.SettingError](err); ok {
+		if _, known := providers.Find(p.Provider); !known {
+			wrong.Problem += "; " + config.Suggest(p.Provider, providers.Names())
+		}
+		err = a.cfg.Errorf("profiles."+name+"."+wrong.Key, "%s", wrong.Problem)
 	}
-	return chat.New(chat.Options{BaseURL: p.BaseURL, APIKey: string(p.APIKey), Model: p.Model, Provider: p.Provider, MaxOutput: p.MaxOutput}), nil
+	profile.Name, profile.Fallbacks, profile.Plan = name, p.Fallback, plan
+	return profile, cmp.Or(err, a.checkFallbacks(name))
+}
+
+// modelSettings returns what providers.New and providers.ListModels take, and the plan that pays, if any.
+func (a *App) modelSettings(p config.Profile) (settings providers.Settings, plan llm.Plan) {
+	settings = providers.Settings{
+		Provider: p.Provider, BaseURL: p.BaseURL, Model: p.Model, APIKey: string(p.APIKey), UsualKey: a.usualKey,
+		ContextWindow: p.ContextWindow, MaxOutput: p.MaxOutput, Vision: p.Vision, NativeTools: p.NativeTools, Effort: p.ReasoningEffort,
+	}
+	if preset, _ := providers.Find(p.Provider); preset.Name == providers.ChatGPT {
+		settings.Login, plan = a.chatGPT()
+	}
+	return settings, plan
+}
+
+func (a *App) usualKey(preset providers.Preset) string {
+	key := strings.TrimSpace(os.Getenv(preset.KeyVariable))
+	if key == "" && preset.Name == providers.OpenRouter {
+		key = string(a.openRouterKey())
+	}
+	a.secrets.Add(key)
+	return key
 }
 
 func (a *App) checkFallbacks(name string) error {

@@ -1,6 +1,7 @@
 package firstrun
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"unicode"
 
 	"paws/internal/config"
+	"paws/llm/providers"
 )
 
 // maxListed bounds the models that are printed. Any other can be typed by name.
@@ -21,7 +23,8 @@ func (d dialogue) ask(ctx context.Context) (config.Profile, error) {
 		choices = append(choices, v.name)
 		d.say("%3d  %s, with an API key", len(choices), v.name)
 	}
-	choices = append(choices, "URL", "echo")
+	choices = append(choices, "ChatGPT", "URL", "echo")
+	d.say("%3d  Continue with ChatGPT, on your Plus or Pro plan", len(choices)-2)
 	d.say("%3d  URL of an OpenAI-compatible server, such as llama.cpp or LM Studio", len(choices)-1)
 	d.say("%3d  echo, which is no model: it repeats your message, to try paws for free", len(choices))
 	i, err := d.choose(ctx, choices)
@@ -30,6 +33,10 @@ func (d dialogue) ask(ctx context.Context) (config.Profile, error) {
 		return config.Profile{}, err
 	case choices[i] == "echo":
 		return config.Profile{Provider: "echo"}, nil
+	case choices[i] == "ChatGPT":
+		profile := config.Profile{Provider: providers.ChatGPT, Model: cmp.Or(d.env(modelVariable), planModel)}
+		d.say(`Using %s on your plan. If you have not signed in yet, save this, leave the chat and run "paws login chatgpt".`, profile.Model)
+		return profile, nil
 	case choices[i] == "URL":
 		return d.askServer(ctx)
 	}
@@ -83,7 +90,7 @@ func (d dialogue) askServer(ctx context.Context) (config.Profile, error) {
 				address = "http://" + address
 			}
 		}
-		profile := config.Profile{Provider: provider, BaseURL: strings.TrimSuffix(strings.TrimRight(address, "/"), "/chat/completions")}
+		profile := config.Profile{Provider: providers.Compatible, BaseURL: strings.TrimSuffix(strings.TrimRight(address, "/"), "/chat/completions")}
 		models, err := probe(ctx, &profile)
 		if errors.Is(err, errNeedsKey) {
 			key, keyErr := d.askKey(ctx, "Its API key")

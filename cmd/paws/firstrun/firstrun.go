@@ -14,33 +14,40 @@ import (
 	"strings"
 
 	"paws/internal/config"
+	"paws/llm/providers"
 )
 
 const (
-	provider = "openai-compatible"
 	// modelVariable overrides the model that would be chosen.
 	modelVariable = "PAWS_MODEL"
+	// planModel is the model for a ChatGPT subscription.
+	planModel = "gpt-5.5"
 )
 
-// vendor is a service, its usual variable for the key, and an inexpensive model that calls tools.
-type vendor struct{ name, variable, baseURL, model string }
+// vendor is a service, whose name is also its provider's, and an inexpensive model that calls tools.
+type vendor struct{ name, model string }
 
 // vendors are in order of preference.
 func vendors() []vendor {
 	return []vendor{
-		{"OpenAI", "OPENAI_API_KEY", "https://api.openai.com/v1", "gpt-5-mini"},
-		{"Anthropic", "ANTHROPIC_API_KEY", "https://api.anthropic.com/v1", "claude-haiku-4-5"},
-		{"Gemini", "GEMINI_API_KEY", "https://generativelanguage.googleapis.com/v1beta/openai", "gemini-flash-latest"},
-		{"OpenRouter", "OPENROUTER_API_KEY", "https://openrouter.ai/api/v1", "openai/gpt-5-mini"},
-		{"DeepSeek", "DEEPSEEK_API_KEY", "https://api.deepseek.com/v1", "deepseek-v4-flash"},
-		{"xAI", "XAI_API_KEY", "https://api.x.ai/v1", "grok-4-fast-reasoning"},
-		{"Groq", "GROQ_API_KEY", "https://api.groq.com/openai/v1", "openai/gpt-oss-120b"},
-		{"Mistral", "MISTRAL_API_KEY", "https://api.mistral.ai/v1", "mistral-small-latest"},
+		{"OpenAI", "gpt-5-mini"},
+		{"Anthropic", "claude-haiku-4-5"},
+		{"Gemini", "gemini-flash-latest"},
+		{"OpenRouter", "openai/gpt-5-mini"},
+		{"DeepSeek", "deepseek-v4-flash"},
+		{"xAI", "grok-4-fast-reasoning"},
+		{"Groq", "openai/gpt-oss-120b"},
+		{"Mistral", "mistral-small-latest"},
 	}
 }
 
+func (v vendor) variable() string {
+	preset, _ := providers.Find(v.name)
+	return preset.KeyVariable
+}
+
 func (v vendor) profile(key, model string) config.Profile {
-	return config.Profile{Provider: provider, BaseURL: v.baseURL, Model: cmp.Or(model, v.model), APIKey: config.Secret(key)}
+	return config.Profile{Provider: strings.ToLower(v.name), Model: cmp.Or(model, v.model), APIKey: config.Secret(key)}
 }
 
 // Profile takes a model from the environment or a local Ollama, and says so on out.
@@ -59,7 +66,7 @@ func Profile(ctx context.Context, getenv func(string) string, in io.Reader, out 
 	if !interactive {
 		var names []string
 		for _, v := range vendors() {
-			names = append(names, v.variable)
+			names = append(names, v.variable())
 		}
 		return config.Profile{}, fmt.Errorf(`no model is set up: set one of %s; or set OPENAI_BASE_URL, start Ollama, or run "paws" in a terminal to choose`,
 			strings.Join(names, ", "))
@@ -77,8 +84,8 @@ func (d dialogue) detect(ctx context.Context) (profile config.Profile, source st
 		return profile, "at " + profile.BaseURL + ", from OPENAI_BASE_URL", err
 	}
 	for _, v := range vendors() {
-		if key := d.env(v.variable); key != "" {
-			return v.profile(key, d.env(modelVariable)), "from " + v.name + ", with the key in " + v.variable, nil
+		if key := d.env(v.variable()); key != "" {
+			return v.profile(key, d.env(modelVariable)), "from " + v.name + ", with the key in " + v.variable(), nil
 		}
 	}
 	address, err := ollamaAddress(d.env("OLLAMA_HOST"))
@@ -93,7 +100,7 @@ func (d dialogue) detect(ctx context.Context) (profile config.Profile, source st
 	case err != nil && !errors.Is(err, errNoToolModel):
 		return profile, "", ctx.Err()
 	}
-	return config.Profile{Provider: provider, BaseURL: address + "/v1", Model: cmp.Or(d.env(modelVariable), model)}, "from Ollama at " + address, nil
+	return config.Profile{Provider: providers.Ollama, BaseURL: address + "/v1", Model: cmp.Or(d.env(modelVariable), model)}, "from Ollama at " + address, nil
 }
 
 // fromBaseURL asks the server for its models, which need not be OpenAI's.
@@ -101,7 +108,7 @@ func (d dialogue) fromBaseURL(ctx context.Context, address string) (config.Profi
 	if err := config.CheckURL(address); err != nil {
 		return config.Profile{}, fmt.Errorf("OPENAI_BASE_URL: %w", err)
 	}
-	profile := config.Profile{Provider: provider, BaseURL: strings.TrimRight(address, "/"),
+	profile := config.Profile{Provider: providers.Compatible, BaseURL: strings.TrimRight(address, "/"),
 		APIKey: config.Secret(d.env("OPENAI_API_KEY")), Model: cmp.Or(d.env(modelVariable), d.env("OPENAI_MODEL"))}
 	if profile.Model != "" {
 		return profile, nil

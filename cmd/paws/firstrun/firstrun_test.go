@@ -64,19 +64,19 @@ func TestModelFromTheEnvironment(t *testing.T) {
 		}[r.Method+" "+r.URL.Path+shown.Model])
 	})
 	for _, test := range []struct {
-		env             []string
-		url, model, key string
+		env                       []string
+		provider, url, model, key string
 	}{
-		{[]string{"GROQ_API_KEY", "other", "ANTHROPIC_API_KEY", " hunter2\r"}, "https://api.anthropic.com/v1", "claude-haiku-4-5", "hunter2"},
-		{[]string{"OPENAI_API_KEY", "hunter2", "PAWS_MODEL", "mine"}, "https://api.openai.com/v1", "mine", "hunter2"},
-		{[]string{"OPENAI_BASE_URL", one + "/", "GROQ_API_KEY", "hunter2"}, one, "only", ""},
-		{[]string{"OPENAI_BASE_URL", many, "OPENAI_API_KEY", "hunter2"}, many, "gpt-5-mini", "hunter2"},
-		{[]string{"OLLAMA_HOST", strings.TrimPrefix(ollama, "http://")}, ollama + "/v1", "able", ""},
+		{[]string{"GROQ_API_KEY", "other", "ANTHROPIC_API_KEY", " hunter2\r"}, "anthropic", "", "claude-haiku-4-5", "hunter2"},
+		{[]string{"OPENAI_API_KEY", "hunter2", "PAWS_MODEL", "mine"}, "openai", "", "mine", "hunter2"},
+		{[]string{"OPENAI_BASE_URL", one + "/", "GROQ_API_KEY", "hunter2"}, "openai-compatible", one, "only", ""},
+		{[]string{"OPENAI_BASE_URL", many, "OPENAI_API_KEY", "hunter2"}, "openai-compatible", many, "gpt-5-mini", "hunter2"},
+		{[]string{"OLLAMA_HOST", strings.TrimPrefix(ollama, "http://")}, "ollama", ollama + "/v1", "able", ""},
 	} {
 		getenv, _ := environment(t, test.env...)
 		var out strings.Builder
 		got, err := Profile(t.Context(), getenv, nil, &out, false)
-		if want := (config.Profile{Provider: provider, BaseURL: test.url, Model: test.model, APIKey: config.Secret(test.key)}); err != nil || !reflect.DeepEqual(got, want) {
+		if want := (config.Profile{Provider: test.provider, BaseURL: test.url, Model: test.model, APIKey: config.Secret(test.key)}); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%v gave %+v, %v", test.env, got, err)
 		}
 		if said := out.String(); strings.Count(said, "\n") != 1 || !strings.Contains(said, test.model) || strings.Contains(said, "hunter2") {
@@ -117,7 +117,7 @@ func TestAskedServerIsSaved(t *testing.T) {
 	getenv, path := environment(t)
 	in := strings.NewReader("\n99\nurl\nnonsense\n" + server + "\r\n" + key + "\n2\n\nhello\n")
 	got, err := Profile(t.Context(), getenv, in, io.Discard, true)
-	want := config.Profile{Provider: provider, BaseURL: server + "/v1", Model: "b: c", APIKey: key}
+	want := config.Profile{Provider: "openai-compatible", BaseURL: server + "/v1", Model: "b: c", APIKey: key}
 	if rest, _ := io.ReadAll(in); err != nil || !reflect.DeepEqual(got, want) || string(rest) != "hello\n" {
 		t.Fatalf("got %+v, %v, and left %q", got, err, rest)
 	}
@@ -183,10 +183,21 @@ func TestKeyIsTypedUnseen(t *testing.T) {
 	}()
 	getenv, _ := environment(t)
 	got, err := Profile(t.Context(), getenv, tty, tty, true)
-	if err != nil || got.APIKey != "hunter2" || got.BaseURL != "https://api.mistral.ai/v1" {
+	if err != nil || got.APIKey != "hunter2" || got.Provider != "mistral" {
 		t.Fatalf("got %+v, %v", got, err)
 	}
 	if shown := <-seen; strings.Contains(shown, "hunter2") || !strings.Contains(shown, "name: mistral") {
 		t.Errorf("the screen showed %q", shown)
+	}
+}
+
+func TestChatGPTPointsToTheLogin(t *testing.T) {
+	getenv, path := environment(t)
+	var out strings.Builder
+	if _, err := Profile(t.Context(), getenv, strings.NewReader("chatgpt\n\n"), &out, true); err != nil || !strings.Contains(out.String(), "paws login chatgpt") {
+		t.Fatalf("said %q, %v", &out, err)
+	}
+	if saved, err := config.Load(path); err != nil || saved.Profiles["default"].Provider != "chatgpt" {
+		t.Errorf("saved %+v, %v", saved, err)
 	}
 }

@@ -1,27 +1,24 @@
 package firstrun
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"paws/internal/config"
+	"paws/llm"
+	"paws/llm/providers"
+	"paws/llm/wire"
 )
 
 const (
 	requestTimeout = 10 * time.Second
-	maxResponse    = 8 << 20
 	// maxInspected bounds how many of Ollama's models are asked whether they use tools.
 	maxInspected = 20
 )
@@ -33,16 +30,17 @@ var (
 
 // listModels returns at least one model that the server offers for chat.
 func listModels(ctx context.Context, profile config.Profile) ([]string, error) {
-	var list struct{ Data []struct{ ID string } }
-	if err := fetch(ctx, profile.BaseURL+"/models", profile.APIKey, nil, &list); err != nil {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	models, err := providers.ListModels(ctx, providers.Settings{Provider: profile.Provider, BaseURL: profile.BaseURL, APIKey: string(profile.APIKey)})
+	failure, _ := errors.AsType[*llm.Error](err)
+	if _, noKey := errors.AsType[*providers.SettingError](err); noKey || failure != nil && failure.Class == llm.Auth {
+		err = errNeedsKey
+	}
+	if err != nil {
 		return nil, fmt.Errorf("list the models: %w", err)
 	}
-	var models []string
-	for _, model := range list.Data {
-		if model.ID != "" && !strings.Contains(strings.ToLower(model.ID), "embed") && !strings.ContainsFunc(model.ID, unicode.IsControl) {
-			models = append(models, model.ID)
-		}
-	}
+	models = slices.DeleteFunc(models, func(model string) bool { return strings.Contains(strings.ToLower(model), "embed") })
 	if len(models) == 0 {
 		return nil, errors.New("the server lists no chat model")
 	}
@@ -80,12 +78,15 @@ func ollamaModel(ctx context.Context, address string) (string, error) {
 			RemoteHost string `json:"remote_host"`
 		}
 	}
-	if err := fetch(ctx, address+"/api/tags", "", nil, &list); err != nil {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	tags, show := wire.NewEndpoint(address, "/api/tags"), wire.NewEndpoint(address, "/api/show")
+	if err := tags.Get(ctx, &list); err != nil {
 		return "", err
 	}
 	for _, model := range list.Models[:min(len(list.Models), maxInspected)] {
 		var shown struct{ Capabilities []string }
-		if model.RemoteHost != "" || fetch(ctx, address+"/api/show", "", map[string]string{"model": model.Name}, &shown) != nil {
+		if model.RemoteHost != "" || show.Post(ctx, map[string]string{"model": model.Name}, wire.Document{Into: &shown}) != nil {
 			continue
 		}
 		if slices.Contains(shown.Capabilities, "tools") || shown.Capabilities == nil && !strings.Contains(model.Name, "embed") {
@@ -93,37 +94,4 @@ func ollamaModel(ctx context.Context, address string) (string, error) {
 		}
 	}
 	return "", cmp.Or(ctx.Err(), errNoToolModel)
-}
-
-// fetch gets JSON, or posts it if there is a body. Its errors never quote the response.
-func fetch(ctx context.Context, address string, key config.Secret, body map[string]string, result any) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	method, data := http.MethodGet, []byte(nil)
-	if body != nil {
-		method = http.MethodPost
-		data, _ = json.Marshal(body) // strings always marshal
-	}
-	req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(data))
-	if err != nil {
-		return err
-	}
-	req.Header.Set("Content-Type", "application/json")
-	if key != "" {
-		req.Header.Set("Authorization", "Bearer "+string(key))
-	}
-	resp, err := http.DefaultClient.Do(req)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = resp.Body.Close() }()
-	switch {
-	case resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden:
-		return errNeedsKey
-	case resp.StatusCode != http.StatusOK:
-		return fmt.Errorf("%s answered with status %d", address, resp.StatusCode)
-	case json.NewDecoder(io.LimitReader(resp.Body, maxResponse)).Decode(result) != nil:
-		return fmt.Errorf("%s did not answer as a model server does", address)
-	}
-	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"paws/internal/config"
+	"paws/llm/providers"
 )
 
 // offerToSave fails only if ctx ends: a model that cannot be saved still serves this run.
@@ -46,7 +47,7 @@ func save(path string, profile config.Profile) error {
 			text += "    " + field[0] + ": " + strconv.Quote(strings.ReplaceAll(field[1], "${", "$${")) + "\n"
 		}
 	}
-	if profile.Model != "" {
+	if profile.Provider == providers.Compatible {
 		text += "    # For costs in /usage, give this model's prices in US dollars for a million tokens:\n" +
 			"    # price: {input: 2.00, cache_read: 0.20, output: 10.00}\n"
 	}

@@ -1,0 +1,80 @@
+// Package gemini speaks Google's streamed generateContent API.
+//
+// Thought signatures go back on the parts that they came with, to the model that made them.
+// Tool calls are known by their presence, and come only from an answer that ended properly.
+package gemini
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"paws/llm"
+	"paws/llm/wire"
+)
+
+// DefaultURL is Google's own address.
+const DefaultURL = "https://generativelanguage.googleapis.com/v1beta"
+
+// Options say which model to call, and how.
+type Options struct {
+	// BaseURL is Google's if empty. One with no path gets /v1beta.
+	BaseURL, APIKey, Model string
+	// Provider, with Model, decides whose signatures are replayed.
+	Provider string
+	// MaxOutput is the cap for requests that set none; 0 leaves it to the server.
+	MaxOutput int
+	// Effort is how hard to think; empty leaves it to the model.
+	Effort string
+	// Budgeted is for older models, which take their effort as a number of tokens.
+	Budgeted bool
+	// Idle is how long the server may stay silent; 0 means wire.DefaultIdle.
+	Idle time.Duration
+}
+
+// Client calls one model. It is safe for concurrent use.
+type Client struct {
+	options  Options
+	owner    wire.Owner
+	endpoint wire.Endpoint
+}
+
+// New returns a client. It opens no connection; a bad base URL fails each call.
+func New(options Options) *Client {
+	route := "/models/" + strings.TrimPrefix(options.Model, "models/") + ":streamGenerateContent?alt=sse"
+	return &Client{options, wire.Owner{Provider: options.Provider, Model: options.Model}, options.endpoint(route)}
+}
+
+func (o *Options) endpoint(route string) wire.Endpoint {
+	endpoint := wire.NewEndpoint(wire.WithPath(cmp.Or(o.BaseURL, DefaultURL), "/v1beta"), route)
+	endpoint.Idle = o.Idle
+	endpoint.Authorize("X-Goog-Api-Key", o.APIKey)
+	return endpoint
+}
+
+// Complete implements llm.Client.
+func (c *Client) Complete(ctx context.Context, request llm.Request) (llm.Response, error) {
+	a := &answer{Answer: wire.Answer{OnText: request.OnText}}
+	return a.result(c.owner, c.endpoint.Post(ctx, c.encode(request), a))
+}
+
+// Models lists the models that generate content.
+func (c *Client) Models(ctx context.Context) ([]string, error) {
+	var list struct {
+		Models []struct {
+			Name    string
+			Methods []string `json:"supportedGenerationMethods"`
+		}
+	}
+	endpoint := c.options.endpoint("/models?pageSize=1000")
+	err := endpoint.Get(ctx, &list)
+	var names []string
+	for _, model := range list.Models {
+		if slices.Contains(model.Methods, "generateContent") {
+			names = append(names, strings.TrimPrefix(model.Name, "models/"))
+		}
+	}
+	return names, err
+}
