@@ -1,6 +1,198 @@
 package app
 
-// sandboxParts is what the App keeps for the sandbox.
-type sandboxParts struct{}
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
 
-func (a *App) addSandbox() error { return nil }
+	"paws/agentcore"
+	"paws/agentcore/sandbox"
+	"paws/agentcore/sandbox/netguard"
+	"paws/agentcore/tools/terminal"
+	"paws/coordinator"
+	"paws/coordinator/people"
+	"paws/internal/config"
+)
+
+// sandboxParts is what the App keeps for the sandbox.
+type sandboxParts struct {
+	// guard is for every connection whose address the model chose.
+	guard   *netguard.Guard
+	sandbox *sandbox.Sandbox
+	shells  *terminal.Shells
+}
+
+func (a *App) addSandbox() (err error) {
+	if a.guard, err = newGuard(a.cfg); err != nil {
+		return err
+	}
+	options, err := a.sandboxOptions()
+	if err != nil {
+		return err
+	}
+	a.sandbox = sandbox.New(options)
+	a.shells = terminal.New(terminal.Options{
+		Sandbox: a.sandbox, Secrets: a.namedSecrets, Mask: a.secrets,
+		Idle: a.cfg.Sandbox.Terminal.Idle, MaxShells: a.cfg.Sandbox.Terminal.MaxShells,
+	})
+	a.wrapFileEditor()
+	a.offer(a.mayRunCommands, func() []agentcore.Tool { return []agentcore.Tool{a.shells.Tool()} })
+	a.coordinator.OnStop(a.shells.Stop)
+	a.coordinator.AddStatus(a.sandboxStatus)
+	a.closers = append(a.closers, a.shells.Close)
+	a.jobs = append(a.jobs, func(context.Context) {
+		if tier, err := a.sandbox.Tier(); err != nil || tier == sandbox.Off || tier == sandbox.Landlock {
+			a.log.Warn(a.sandboxStatus())
+		}
+	})
+	return nil
+}
+
+func (a *App) sandboxStatus() string {
+	status := "Sandbox: " + a.sandbox.Describe()
+	if _, err := a.sandbox.Tier(); err != nil {
+		status += ". The terminal is off; docs/security.md lists the remedies."
+	}
+	return status
+}
+
+func newGuard(cfg *config.Config) (*netguard.Guard, error) {
+	guard, network := &netguard.Guard{Dial: netguard.Through(http.ProxyFromEnvironment)}, cfg.Sandbox.Network
+	for _, list := range []struct {
+		key   string
+		texts []string
+		rules *[]netguard.Rule
+	}{{"allow", network.Allow, &guard.Allow}, {"deny", network.Deny, &guard.Deny}, {"only", network.Only, &guard.Only}} {
+		for i, text := range list.texts {
+			rule, err := netguard.ParseRule(text)
+			if err != nil {
+				return nil, cfg.Errorf(fmt.Sprintf("sandbox.network.%s[%d]", list.key, i), "%w", err)
+			}
+			*list.rules = append(*list.rules, rule)
+		}
+	}
+	return guard, nil
+}
+
+func (a *App) sandboxOptions() (sandbox.Options, error) {
+	section := a.cfg.Sandbox
+	options := sandbox.Options{
+		Folder: a.path("workspaces"), Hide: a.cfg.PrivatePaths(), Image: section.Image,
+		Limits: sandbox.Limits{
+			Time: section.Limits.Time, Memory: int64(section.Limits.Memory), Processes: section.Limits.Processes,
+			Output: int64(section.Limits.Output), FileSize: int64(section.Limits.FileSize),
+		},
+	}
+	if section.Mode != "auto" {
+		options.Tier = sandbox.Tier(section.Mode)
+	}
+	if !section.Network.Offline {
+		options.Guard = a.guard
+		trustCertificates(&options)
+	}
+	for i, m := range section.Mounts {
+		key := fmt.Sprintf("sandbox.mounts[%d]", i)
+		if slices.ContainsFunc(options.Hide, func(private string) bool { return overlap(m.Path, private) }) {
+			return options, a.cfg.Errorf(key, "would show commands the config or the data folder; mount a narrower folder")
+		}
+		if err := sandbox.Mount(m).Check(); err != nil {
+			return options, a.cfg.Errorf(key, "%w", err)
+		}
+		options.Mounts = append(options.Mounts, sandbox.Mount(m))
+	}
+	if name := a.cfg.Timezone.String(); name != "Local" {
+		options.Env = append(options.Env, "TZ="+name)
+	}
+	for name, value := range section.Env {
+		options.Env = append(options.Env, name+"="+value)
+	}
+	return options, nil
+}
+
+// trustCertificates has commands trust what paws trusts, as they must behind a proxy that inspects TLS.
+func trustCertificates(options *sandbox.Options) {
+	path, err := filepath.EvalSymlinks(os.Getenv("SSL_CERT_FILE"))
+	file := sandbox.Mount{Path: path}
+	if err != nil || file.Check() != nil {
+		return
+	}
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		options.Mounts = append(options.Mounts, file)
+		for _, name := range []string{"SSL_CERT_FILE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"} {
+			options.Env = append(options.Env, name+"="+path)
+		}
+	}
+}
+
+// overlap reports whether one path is, or lies in, the other, once links are followed.
+func overlap(a, b string) bool {
+	resolve := func(path string) string {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			return resolved
+		}
+		return path
+	}
+	a, b = resolve(a), resolve(b)
+	return sandbox.Within(a, b) || sandbox.Within(b, a)
+}
+
+// mayRunCommands says who gets the terminal, and so anything else that runs code.
+func (a *App) mayRunCommands(o coordinator.Origin) bool {
+	if o.Person.Role < people.Member || o.Person.Role == people.Member && !a.grantsTerminal(o) {
+		return false
+	}
+	tier, err := a.sandbox.Tier()
+	return err == nil && (o.Person.Role == people.Owner || tier.CanProtect())
+}
+
+func (a *App) grantsTerminal(o coordinator.Origin) bool {
+	granted, chat := a.cfg.Sandbox.Terminal, o.Message.Chat
+	hasRole := func(role string) bool { return slices.Contains(granted.Roles, chat.Platform+":"+role) }
+	isPerson := func(account string) bool {
+		platform, id, _ := strings.Cut(account, ":")
+		return slices.Contains(o.Person.Accounts, people.Account(platform, id))
+	}
+	return slices.Contains(granted.Chats, chat.Room()) ||
+		slices.ContainsFunc(granted.Accounts, isPerson) || slices.ContainsFunc(o.Message.Sender.Roles, hasRole)
+}
+
+func (a *App) namedSecrets(_ context.Context, env agentcore.Env) map[string]string {
+	secrets := map[string]string{}
+	for name, secret := range a.cfg.Sandbox.Secrets {
+		if slices.Contains(secret.Chats, env.Chat) && (env.Owner || secret.Members) {
+			secrets[name] = string(secret.Value)
+		}
+	}
+	return secrets
+}
+
+// wrapFileEditor sees to it that no member's command runs while an owner replaces an instruction file.
+func (a *App) wrapFileEditor() {
+	for i, g := range a.grants {
+		a.grants[i].tools = sync.OnceValue(func() []agentcore.Tool {
+			tools := slices.Clone(g.tools())
+			if at := slices.IndexFunc(tools, func(t agentcore.Tool) bool { return t.Spec.Name == "file_editor" }); at >= 0 {
+				tools[at] = a.makingWay(tools[at])
+			}
+			return tools
+		})
+	}
+}
+
+func (a *App) makingWay(editor agentcore.Tool) agentcore.Tool {
+	run := editor.Run
+	editor.Run = func(ctx context.Context, env agentcore.Env, arguments json.RawMessage) (agentcore.Output, error) {
+		var edit struct{ Command, Path string }
+		if json.Unmarshal(arguments, &edit) == nil && edit.Command != "view" {
+			a.shells.MakeWay(env, edit.Path)
+		}
+		return run(ctx, env, arguments)
+	}
+	return editor
+}
