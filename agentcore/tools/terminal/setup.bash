@@ -43,5 +43,5 @@ __paws_prompt() {
 	builtin eval "$text"
 }
 
-readonly PROMPT_COMMAND='{ __paws_last=$?; set +euxv; __paws_prompt "$__paws_last"; } 2>/dev/null'
+readonly PROMPT_COMMAND='{ __paws_last=$?; set +euxv +o pipefail; __paws_prompt "$__paws_last"; } 2>/dev/null'
 __paws_prompt 0
