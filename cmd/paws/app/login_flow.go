@@ -87,7 +87,7 @@ func (l *Logins) SignIn(ctx context.Context, s SignIn) (string, error) {
 		return "", err
 	}
 	if s.Provider == OpenRouter {
-		return "Signed in to OpenRouter. Its key serves every `openrouter` profile that has no `api_key`." + l.advice(OpenRouter, "openrouter/auto"), nil
+		return "Signed in to OpenRouter. From the next start of paws, its key serves every `openrouter` profile that has no other." + l.advice(OpenRouter, "openrouter/auto"), nil
 	}
 	status, err := l.ChatGPT.Status()
 	if err != nil {
@@ -95,7 +95,7 @@ func (l *Logins) SignIn(ctx context.Context, s SignIn) (string, error) {
 	}
 	text := describeChatGPT(status)
 	if slices.ContainsFunc(l.cfg.Owners, func(owner string) bool { return !status.Is([]string{owner}) }) {
-		text += "\n\nIf another of the owners' accounts is yours too, link the two, or name it with `--owner` when you run `paws login chatgpt`."
+		text += "\n\nIf another of the owners' accounts is yours too, join the two with `/link`, or name it with `--owner` when you run `paws login chatgpt`."
 	}
 	if l.hasProfile(ChatGPT) {
 		return text, nil
@@ -226,7 +226,7 @@ func (l *Logins) Logout(ctx context.Context, provider string) (string, error) {
 	case provider == OpenRouter && !hasOpenRouter:
 		return "There was no OpenRouter login.", nil
 	case provider != ChatGPT && hasOpenRouter:
-		return "Signed out of OpenRouter. The key stays valid until you delete it at https://openrouter.ai/settings/keys.", l.OpenRouter.Logout()
+		return "Signed out of OpenRouter. A running paws keeps the key until it stops, and the key is valid until you delete it at https://openrouter.ai/settings/keys.", l.OpenRouter.Logout()
 	}
 	switch err := l.ChatGPT.Logout(ctx); {
 	case errors.Is(err, subscription.ErrNotRevoked):

@@ -27,8 +27,7 @@ func (a *App) logins() *Logins {
 // chatGPT returns what a profile with the provider chatgpt signs in with. It does no I/O.
 func (a *App) chatGPT() (llm.Login, llm.Plan) { return a.logins().ChatGPT, a.logins().ChatGPT }
 
-// openRouterKey returns the key that "paws login openrouter" has stored, if any. It reads
-// the file each time, so a caller that asks for each request follows a login at once.
+// openRouterKey returns the key that "paws login openrouter" has stored, if any.
 func (a *App) openRouterKey() config.Secret {
 	key, err := a.logins().OpenRouter.Key()
 	if err != nil {
