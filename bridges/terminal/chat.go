@@ -33,6 +33,8 @@ type Options struct {
 	Out, Err io.Writer
 	// Name picks the chat. It is "main" if empty.
 	Name string
+	// Dir is where files from paws are saved. It is the working folder if empty.
+	Dir string
 }
 
 // console is the user's side of a chat: a terminal, or plain streams.
@@ -63,7 +65,7 @@ func Chat(ctx context.Context, conn net.Conn, options Options) error {
 	if err := checkName(name); err != nil {
 		return err
 	}
-	c := client{conn: conn, console: newPipe(options)}
+	c := client{conn: conn, console: newPipe(options), dir: options.Dir}
 	screen, err := openScreen(options)
 	if err != nil {
 		return err
@@ -125,6 +127,7 @@ type client struct {
 	conn    net.Conn
 	console console
 	live    bool
+	dir     string
 
 	due      []string // the ids of messages that are not settled
 	paused   []string // those whose turn waits for one of the buttons
@@ -224,6 +227,13 @@ func (c *client) received(f frame) error {
 }
 
 func (c *client) show(out bridges.Outgoing) error {
+	if out.File != nil {
+		if path, err := save(out.File, c.dir); err == nil {
+			out.Text += "\n[file saved as " + path + "]"
+		} else {
+			out.Text, out.Failed = fmt.Sprintf("%s\ncannot save %s: %v", out.Text, out.File.Name, err), true
+		}
+	}
 	output := c.console.answer
 	if out.Failed {
 		output = c.console.notice
@@ -251,12 +261,9 @@ func (c *client) settle(ids []string, failed bool) {
 	}
 }
 
-// describe puts the whole message into text.
+// describe puts a message and its buttons into text.
 func describe(out bridges.Outgoing) string {
 	text := printable(out.Text)
-	if out.File != nil {
-		text += "\n[file: " + out.File.Name + "]"
-	}
 	for _, button := range out.Buttons {
 		text += "\n  " + button.Label + ": " + button.Command
 	}
