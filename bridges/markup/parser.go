@@ -17,6 +17,9 @@ const (
 	maxDepth   = 24   // nested blocks; a list level takes two
 	maxMarks   = 1000 // brackets and unpaired marks in one paragraph
 	maxColumns = 64
+	// goldmark keeps a record for each open block at each blank line, so the more such
+	// lines there are, the less may nest. The first 10,000 cost no depth.
+	maxBlankRecords = 1 << 18
 )
 
 // markdownParser leaves out HTML and link definitions, which would hide text from the reader.
@@ -50,13 +53,21 @@ type parseContext struct {
 	parser.Context
 	block ast.Node
 	marks int
+	depth int // the bound on nesting
 }
 
 func parse(source []byte) ast.Node {
-	return markdownParser().Parse(text.NewReader(source), parser.WithContext(&parseContext{Context: parser.NewContext()}))
+	blank := 1
+	for line := range bytes.Lines(source) {
+		if len(bytes.TrimLeft(line, "> \t\n\v\f")) == 0 {
+			blank++
+		}
+	}
+	state := &parseContext{Context: parser.NewContext(), depth: min(maxDepth, maxBlankRecords/blank)}
+	return markdownParser().Parse(text.NewReader(source), parser.WithContext(state))
 }
 
-// shallow keeps a container from opening deeper than maxDepth.
+// shallow keeps a container from opening deeper than the context allows.
 type shallow struct{ parser.BlockParser }
 
 func (s shallow) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
@@ -64,7 +75,7 @@ func (s shallow) Open(parent ast.Node, reader text.Reader, pc parser.Context) (a
 	for node := parent; node != nil; node = node.Parent() {
 		depth++
 	}
-	if depth > maxDepth {
+	if state, ok := pc.(*parseContext); !ok || depth > state.depth {
 		return nil, parser.NoChildren
 	}
 	return s.BlockParser.Open(parent, reader, pc)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -184,6 +185,21 @@ func TestLargeInputs(t *testing.T) {
 		for _, joined := range checkChunks(t, markdown, 2000) {
 			if joined == "" || len(joined) > 8*len(markdown) {
 				t.Errorf("%s: %d bytes became %d", name, len(markdown), len(joined))
+			}
+		}
+	}
+}
+
+func TestBlankLinesInADeepListTakeLittleMemory(t *testing.T) {
+	for quote, most := range map[string]int{"": 1_000_000, ">": 200_000} {
+		for _, lines := range []int{10_000, most} {
+			markdown := quote + strings.Repeat("- ", 10) + "first" + strings.Repeat("\n"+quote, lines) + "\n\nlast"
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			got := strings.Join(markup.Render(markup.Slack, markdown, 3500), "")
+			runtime.ReadMemStats(&after)
+			if used := after.TotalAlloc - before.TotalAlloc; used > 64<<20 || !strings.Contains(got, "first") || !strings.HasSuffix(got, "last") {
+				t.Errorf("%d lines of %q: %d MiB for %.60q", lines, quote, used>>20, got)
 			}
 		}
 	}
