@@ -134,11 +134,26 @@ func TestDamagedDocuments(t *testing.T) {
 	}
 }
 
+// maxFuzzed keeps inputs short, because shrinking one takes quadratic time and is not counted as runs.
+const maxFuzzed = 128
+
 func FuzzRender(f *testing.F) {
 	f.Add("# a\n> - [x] **b** `c`\n\n```go\nd\n```", uint8(20))
 	f.Add("a|b\n-|-\n&lt;|é", uint8(40))
 	f.Add("@**here** [@every*one*](https://x.io/><!here>) `<@&1>`", uint8(9))
-	f.Fuzz(func(t *testing.T, markdown string, limit uint8) { checkChunks(t, markdown, 5+int(limit)) })
+	for _, markdown := range large(64) {
+		f.Add(markdown[:min(len(markdown), maxFuzzed)], uint8(30))
+	}
+	// What is built on first use would count as coverage that no later run can repeat,
+	// and the fuzzer would spend its time on shrinking that input.
+	for _, d := range dialects {
+		markup.Render(d.Dialect, "**a** &amp; `b` @c", 20)
+	}
+	f.Fuzz(func(t *testing.T, markdown string, limit uint8) {
+		if len(markdown) <= maxFuzzed {
+			checkChunks(t, markdown, 5+int(limit))
+		}
+	})
 }
 
 // large returns inputs of about size bytes: ordinary ones, and what Markdown parsers are slow at.
