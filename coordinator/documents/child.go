@@ -70,7 +70,7 @@ func inChild(ctx context.Context, job string, file *os.File, limit int) ([]byte,
 	case code == exitFailed:
 		return nil, errors.New(out.String())
 	}
-	return nil, fmt.Errorf("the file could not be read, and may be damaged (%w)", err)
+	return nil, fmt.Errorf("the file is damaged, or takes too much memory to read (%w)", err)
 }
 
 // RunChild returns at once, unless this process was started to read a file: then it does
@@ -112,6 +112,9 @@ func watch() {
 }
 
 func work(job string, file io.Reader, limit int) ([]byte, error) {
+	if err := limitMemory(childMemory * 3 / 2); err != nil {
+		return nil, fmt.Errorf("limit the memory for reading: %w", err)
+	}
 	data, err := io.ReadAll(io.LimitReader(file, maxFile))
 	if err != nil {
 		return nil, err

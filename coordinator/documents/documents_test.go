@@ -127,7 +127,7 @@ func TestHostileFiles(t *testing.T) {
 		"broken Word":   {docx("<w:p>"), "damaged"},
 		"Word bomb":     {docx(bomb), "expands"},
 		"deep Word":     {docx(strings.Repeat("<a>", 1<<20)), "too deeply"},
-		"greedy PDF":    {strings.Replace(good, "xref\n0 ", "xref\n2000000000 ", 1), "memory"},
+		"greedy PDF":    {strings.Replace(good, "xref\n0 ", "xref\n2000000000000 ", 1), "memory"},
 	} {
 		if got, _, err := Text(t.Context(), saved(t, c.file), 100); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %q, %v", name, got, err)
