@@ -263,9 +263,9 @@ func (c *client) settle(ids []string, failed bool) {
 
 // describe puts a message and its buttons into text.
 func describe(out bridges.Outgoing) string {
-	text := printable(out.Text)
+	lines := []string{printable(out.Text)}
 	for _, button := range out.Buttons {
-		text += "\n  " + button.Label + ": " + button.Command
+		lines = append(lines, "  "+button.Label+": "+button.Command)
 	}
-	return printable(text)
+	return printable(strings.Join(lines, "\n"))
 }
