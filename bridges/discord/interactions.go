@@ -50,8 +50,8 @@ type interaction struct {
 // message is the interaction as if it had been typed to the bot.
 func (i *interaction) message(self snowflake) *message {
 	text := cmp.Or(i.Data.Button, "/"+i.Data.Name)
-	for _, option := range i.Data.Options {
-		text += " " + option.Value
+	if len(i.Data.Options) > 0 {
+		text += " " + i.Data.Options[0].Value
 	}
 	return &message{
 		ID: i.ID, Guild: i.Guild, Channel: cmp.Or(i.ChannelID, i.Channel.ID), Author: cmp.Or(i.Member.User, i.User),

@@ -25,7 +25,7 @@ const (
 type priority int
 
 const (
-	// prompt requests go in order of arrival, and fail if their route is paused.
+	// prompt requests go in order of arrival, and fail if their route is paused or the queue is too long.
 	prompt priority = iota
 	// patient requests are like prompt ones, but wait for a pause to end.
 	patient
@@ -67,8 +67,13 @@ func (l *limits) pause(route string, d time.Duration) {
 
 // await returns once the request may start.
 func (l *limits) await(ctx context.Context, route string, p priority) error {
-	for p != exempt {
-		wait, booked := l.book(route, p)
+	patience := maxQueue
+	// A request that started near its deadline would be cut short, and its outcome unknown.
+	if deadline, ok := ctx.Deadline(); ok && p == prompt {
+		patience = min(patience, time.Until(deadline)/4)
+	}
+	for p != exempt && ctx.Err() == nil {
+		wait, booked := l.book(route, p, patience)
 		if !booked && (p == prompt || p == optional) {
 			return pauseError{wait}
 		}
@@ -83,7 +88,7 @@ func (l *limits) await(ctx context.Context, route string, p priority) error {
 }
 
 // book reserves a start after the returned wait, or says how long to wait before asking again.
-func (l *limits) book(route string, p priority) (wait time.Duration, booked bool) {
+func (l *limits) book(route string, p priority, patience time.Duration) (wait time.Duration, booked bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := time.Now()
@@ -95,8 +100,8 @@ func (l *limits) book(route string, p priority) (wait time.Duration, booked bool
 			return min(wait, window), false
 		}
 	}
-	if wait = max(l.starts[l.next].Add(window).Sub(now), 0); wait > maxQueue {
-		return wait - maxQueue/2, false
+	if wait = max(l.starts[l.next].Add(window).Sub(now), 0); wait > patience {
+		return wait - patience/2, false
 	}
 	l.starts[l.next], l.next = now.Add(wait), (l.next+1)%globalLimit
 	return wait, true

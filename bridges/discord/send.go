@@ -136,7 +136,10 @@ func (b *Bridge) Edit(ctx context.Context, id string, out bridges.Outgoing) erro
 		return refuse("the message to edit is gone")
 	}
 	route := channelPath(channel) + "/messages/"
-	if err := b.api.call(ctx, request{method: http.MethodPatch, path: route + id, route: route, body: newPost(out)}, nil); err != nil {
+	switch err := b.api.call(ctx, request{method: http.MethodPatch, path: route + id, route: route, body: newPost(out)}, nil); {
+	case refusal(err).Status >= http.StatusBadGateway: // an outage, and repeating an edit does no harm
+		return classifyRead(err)
+	case err != nil:
 		return classify(err)
 	}
 	return nil

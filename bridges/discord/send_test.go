@@ -2,6 +2,7 @@ package discord
 
 import (
 	"bytes"
+	"context"
 	"net/http/httptest"
 	"slices"
 	"strings"
@@ -154,6 +155,10 @@ func TestGlobalLimitHoldsAndFavoursSends(t *testing.T) {
 		for range 500 {
 			sends.Go(func() { begin(prompt) })
 		}
+		synctest.Wait()
+		brief, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		defer cancel()
+		equal(t, classify(l.await(brief, "edit", prompt)).RetryAfter > 0, true)
 		sends.Wait()
 		if took := time.Since(began); took > 11*window {
 			t.Errorf("500 sends took %v", took)
