@@ -1,5 +1,110 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
 
-func (c *cli) loginWhatsApp() *cobra.Command { return &cobra.Command{Use: "whatsapp"} }
+	"github.com/skip2/go-qrcode"
+	"github.com/spf13/cobra"
+
+	"paws/cmd/paws/app"
+	"paws/cmd/paws/control"
+	"paws/internal/config"
+)
+
+const whatsAppRisk = `paws links to WhatsApp as an unofficial client. That is against WhatsApp's terms, and WhatsApp
+can ban the number, for a time or for good. A spare number is safer than your own.`
+
+func (c *cli) loginWhatsApp() *cobra.Command {
+	var phone string
+	cmd := &cobra.Command{
+		Use: "whatsapp", Short: "Link a WhatsApp account, by QR code or pairing code", Long: whatsAppRisk, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if cmd.Flags().Changed("phone") {
+				if phone, err = config.WhatsAppID(phone); err != nil {
+					return fmt.Errorf("--phone: %w", err)
+				} else if phone[0] != '+' {
+					return errors.New("--phone: expected a phone number, not a LID")
+				}
+			}
+			cfg, _, err := c.config()
+			if err != nil {
+				return err
+			}
+			client, done, err := app.Connect(cmd.Context(), cfg, app.Offline, io.Discard)
+			if err != nil {
+				return err
+			}
+			cmd.SetOut(cmd.OutOrStdout()) // or cobra prints to stderr
+			cmd.Println(whatsAppRisk)
+			last, err := linkWhatsApp(cmd, client, phone)
+			if err == nil {
+				describeWhatsApp(cmd, last, cfg.Bridges.WhatsApp != nil)
+			}
+			return errors.Join(err, done())
+		},
+	}
+	cmd.Flags().StringVar(&phone, "phone", "", "the `number` to link, to type a code into the phone instead of scanning one")
+	return cmd
+}
+
+// linkWhatsApp shows each prompt, and returns the last step.
+func linkWhatsApp(cmd *cobra.Command, client *control.Client, phone string) (step app.WhatsAppLoginStep, err error) {
+	conn, err := client.Stream(cmd.Context(), app.WhatsAppLoginStream)
+	if err != nil {
+		return step, err
+	}
+	defer func() { _ = conn.Close() }()
+	defer context.AfterFunc(cmd.Context(), func() { _ = conn.Close() })()
+	if err := json.NewEncoder(conn).Encode(phone); err != nil {
+		return step, err
+	}
+	for steps := json.NewDecoder(conn); ; {
+		step = app.WhatsAppLoginStep{}
+		switch err := steps.Decode(&step); {
+		case err != nil:
+			return step, errors.New("the login was interrupted")
+		case step.Error != "":
+			return step, errors.New(step.Error)
+		case step.Account != nil:
+			return step, nil
+		case step.Code != "":
+			cmd.Printf("\nOn the phone, open Linked devices, Link a device, Link with phone number instead, and type:\n\n    %s\n", step.Code)
+		default:
+			code, err := qrcode.New(step.QR, qrcode.Low)
+			if err != nil {
+				return step, fmt.Errorf("draw the QR code: %w; try --phone", err)
+			}
+			cmd.Print("\nOn the phone, open Linked devices, Link a device, and scan the newest code:\n\n")
+			for line := range strings.SplitSeq(strings.TrimSuffix(code.ToSmallString(false), "\n"), "\n") {
+				cmd.Printf("\x1b[97;40m%s\x1b[0m\n", line) // the same on a light and a dark terminal
+			}
+		}
+	}
+}
+
+func describeWhatsApp(cmd *cobra.Command, last app.WhatsAppLoginStep, configured bool) {
+	number := last.Account.Number
+	if last.Account.Existing {
+		cmd.Printf("\n%s is linked already. To link another number, first remove this link under Linked devices on the phone.\n", number)
+	} else {
+		cmd.Printf("\nLinked %s.\n", number)
+	}
+	if last.Account.Shared {
+		cmd.Println("paws shares this number with you: talk to it in your chat with yourself.")
+	} else {
+		cmd.Printf("paws takes this number as its own. If it is yours, add \"whatsapp:%s\" to owners in the config.\n", number)
+	}
+	switch {
+	case last.Serving:
+		cmd.Println("The running paws is connecting.")
+	case configured:
+		cmd.Println("Start `paws serve`, or restart it, to connect.")
+	default:
+		cmd.Println("Add `whatsapp: {}` under bridges in the config, then start `paws serve`, or restart it.")
+	}
+}

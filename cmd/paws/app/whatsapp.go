@@ -1,10 +1,76 @@
 package app
 
-import "paws/bridges"
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+
+	"paws/bridges"
+	"paws/bridges/whatsapp"
+)
+
+// WhatsAppLoginStream names the control stream that links WhatsApp. It takes the phone
+// number, or "", as a JSON string, and gives WhatsAppLoginSteps.
+const WhatsAppLoginStream = "whatsapp.login"
+
+// WhatsAppLoginStep is a prompt, or as the last step an account or an error.
+type WhatsAppLoginStep struct {
+	whatsapp.Prompt
+	Account *whatsapp.Account `json:"account,omitempty"`
+	// Serving says that the bridge is running, and so connects by itself.
+	Serving bool   `json:"serving,omitempty"`
+	Error   string `json:"error,omitempty"`
+}
 
 // whatsAppParts is what the App keeps for WhatsApp.
-type whatsAppParts struct{}
+type whatsAppParts struct {
+	makeWhatsApp sync.Once
+	whatsApp     *whatsapp.Bridge
+}
 
-func (a *App) whatsAppBridge() bridges.Bridge { return nil }
+// whatsAppBridge also serves a login that comes before the config names WhatsApp.
+func (a *App) whatsAppBridge() bridges.Bridge {
+	a.makeWhatsApp.Do(func() {
+		var people []string
+		if w := a.cfg.Bridges.WhatsApp; w != nil {
+			people = slices.Clone(w.Allow)
+		}
+		for _, owner := range a.cfg.Owners {
+			if id, ok := strings.CutPrefix(owner, whatsapp.Platform+":"); ok {
+				people = append(people, id)
+			}
+		}
+		a.whatsApp = whatsapp.New(whatsapp.Options{Path: a.path("whatsapp.db"), People: people, Log: a.log})
+	})
+	return a.whatsApp
+}
 
-func (a *App) addWhatsApp() error { return nil }
+func (a *App) addWhatsApp() error {
+	a.control.HandleStream(WhatsAppLoginStream, a.loginWhatsApp)
+	return nil
+}
+
+func (a *App) loginWhatsApp(ctx context.Context, conn net.Conn) {
+	var phone string
+	if json.NewDecoder(io.LimitReader(conn, 1024)).Decode(&phone) != nil {
+		return
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() { // until either side hangs up
+		_, _ = io.Copy(io.Discard, conn)
+		cancel()
+	}()
+	tell := func(step WhatsAppLoginStep) { _ = json.NewEncoder(conn).Encode(step) } //nolint:errchkjson // the reader has left
+	a.whatsAppBridge()
+	account, err := a.whatsApp.Login(ctx, phone, func(prompt whatsapp.Prompt) { tell(WhatsAppLoginStep{Prompt: prompt}) })
+	if err != nil {
+		tell(WhatsAppLoginStep{Error: err.Error()})
+		return
+	}
+	tell(WhatsAppLoginStep{Account: &account, Serving: a.mode == Serve && a.cfg.Bridges.WhatsApp != nil})
+}

@@ -1,0 +1,41 @@
+package whatsapp
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	waLog "go.mau.fi/whatsmeow/util/log"
+)
+
+// drainTime is how long a full queue is worked off before the rest is fetched again.
+const drainTime = 2 * time.Second
+
+// libraryLog is whatsmeow's logger. Its lower levels print stanzas and codes, and are dropped.
+// Two faults are told only here; tests pin their wording.
+type libraryLog struct{ *session }
+
+func (libraryLog) Debugf(string, ...any)     {}
+func (libraryLog) Infof(string, ...any)      {}
+func (l libraryLog) Sub(string) waLog.Logger { return l }
+
+func (l libraryLog) Errorf(format string, args ...any) {
+	if l.ctx.Err() == nil {
+		l.Log.Warn("whatsmeow: " + fmt.Sprintf(format, args...))
+	}
+}
+
+func (l libraryLog) Warnf(format string, args ...any) {
+	l.Log.Debug("whatsmeow: " + fmt.Sprintf(format, args...))
+	switch {
+	case strings.HasPrefix(format, "Handler queue is full"):
+		// Once this returns, stanzas race each other into the queue. Until then no more are read.
+		sleep(l.ctx, drainTime)
+		l.end(errors.New("catching up on a long backlog"))
+	case strings.HasPrefix(format, "Failed to encrypt %s for %s"):
+		if sent, ok := l.sending.Load(args[0]); ok {
+			sent.(*attempt).leftOut(args[1])
+		}
+	}
+}

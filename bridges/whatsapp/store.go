@@ -1,0 +1,94 @@
+package whatsapp
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+
+	"go.mau.fi/whatsmeow/store/sqlstore"
+	_ "modernc.org/sqlite" // the driver
+)
+
+// These tables outlast a link, so that chats keep their names when the number is linked again.
+const schema = `
+CREATE TABLE IF NOT EXISTS paws_lid_names (lid TEXT PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS paws_timers (chat TEXT PRIMARY KEY, seconds INTEGER NOT NULL);`
+
+// storage is the bridge's own database: whatsmeow's keys and sessions, and the tables above.
+type storage struct {
+	*sqlstore.Container
+	db *sql.DB
+}
+
+func openStorage(ctx context.Context, path string) (*storage, error) {
+	// SQLite would make the file readable by all. An existing one is not opened here,
+	// because closing any descriptor of a file drops this process's locks on it.
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600) //nolint:gosec // in the data folder
+	if err == nil {
+		err = file.Close()
+	}
+	if err != nil && !errors.Is(err, os.ErrExist) {
+		return nil, err
+	}
+	options := url.Values{
+		// Decryption reads and then writes, which a deferred transaction may be refused at once.
+		"_txlock": {"immediate"},
+		"_pragma": {
+			"busy_timeout(10000)", "foreign_keys(1)", "journal_mode(WAL)", "cache_size(-256)", "wal_autocheckpoint(256)",
+			"synchronous(FULL)", "fullfsync(1)", // a ratchet step that is undone loses messages
+			"secure_delete(1)", // plaintext passes through
+		},
+	}
+	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: path}).EscapedPath()+"?"+options.Encode())
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(4)
+	s := &storage{sqlstore.NewWithDB(db, "sqlite", nil), db}
+	if err := s.prepare(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
+	}
+	return s, nil
+}
+
+// prepare takes the write lock even when there is nothing to add. That waits out a decryption
+// which the last connection is still committing: overtaken, its message would count as seen.
+func (s *storage) prepare(ctx context.Context) error {
+	if err := s.Upgrade(ctx); err != nil {
+		return err
+	}
+	tx, err := s.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	if _, err := tx.ExecContext(ctx, schema); err != nil {
+		return errors.Join(err, tx.Rollback())
+	}
+	return tx.Commit()
+}
+
+// forgetDevice deletes the link's keys. whatsmeow does so too, unless its connection ends first.
+func (s *storage) forgetDevice(ctx context.Context) error {
+	device, err := s.GetFirstDevice(ctx)
+	if err != nil || device.ID == nil {
+		return err
+	}
+	return device.Delete(ctx)
+}
+
+// timer returns after how many seconds a chat's messages disappear; 0 if they do not.
+func (s *storage) timer(ctx context.Context, chat string) (seconds uint32, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT coalesce(max(seconds), 0) FROM paws_timers WHERE chat = $1`, chat).Scan(&seconds)
+	return seconds, err
+}
+
+func (s *storage) setTimer(ctx context.Context, chat string, seconds uint32) error {
+	if known, err := s.timer(ctx, chat); err != nil || known == seconds {
+		return err
+	}
+	_, err := s.db.ExecContext(ctx, `REPLACE INTO paws_timers (chat, seconds) VALUES ($1, $2)`, chat, seconds)
+	return err
+}
