@@ -3,65 +3,28 @@ package chat
 import (
 	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"strings"
-	"sync/atomic"
 	"testing"
-	"unicode/utf8"
 
 	"paws/llm"
+	"paws/llm/llmtest"
 	"paws/llm/wire"
 )
 
-// playback is a server that answers with whatever body it was last given.
+// playback is a client and the server that it calls.
 type playback struct {
-	client  *Client
-	body    atomic.Value
-	request atomic.Value
+	*llmtest.Server
+	client *Client
 }
 
-func startPlayback(t testing.TB) *playback {
-	p := new(playback)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		request, _ := io.ReadAll(r.Body)
-		p.request.Store(string(request))
-		_, _ = io.WriteString(w, p.body.Load().(string))
-	}))
-	t.Cleanup(server.Close)
-	p.client = New(Options{BaseURL: server.URL, Provider: "p", Model: "m"})
-	return p
+func startPlayback(t testing.TB) playback {
+	server := llmtest.Start(t)
+	return playback{server, New(Options{BaseURL: server.URL, Provider: "p", Model: "m"})}
 }
 
-// play also checks what must hold for any body at all.
-func (p *playback) play(t testing.TB, body string) (llm.Response, error) {
+func (p playback) play(t testing.TB, body string) (llm.Response, error) {
 	t.Helper()
-	p.body.Store(body)
-	var streamed strings.Builder
-	request := ask("hi")
-	request.OnText = func(delta string) { streamed.WriteString(delta) }
-	response, err := p.client.Complete(t.Context(), request)
-	m := response.Message
-	switch {
-	case err != nil && (classOf(err) == "" || m.Text != "" || m.Calls != nil):
-		t.Errorf("a failure with the message %+v: %#v", m, err)
-	case err == nil && (streamed.String() != m.Text || !utf8.ValidString(m.Text)):
-		t.Errorf("streamed %q, but the text is %q", streamed.String(), m.Text)
-	case response.Truncated && m.Calls != nil:
-		t.Errorf("a truncated answer has calls: %+v", m.Calls)
-	}
-	seen := map[string]bool{"": true}
-	for _, call := range m.Calls {
-		if seen[call.ID] || call.Name == "" || call.Arguments == "" {
-			t.Errorf("a bad call among %+v", m.Calls)
-		}
-		seen[call.ID] = true
-	}
-	if _, err := json.Marshal(response); err != nil {
-		t.Errorf("the response cannot be stored: %v", err)
-	}
-	return response, err
+	return p.Play(t, p.client, llmtest.Ask("hi"), body)
 }
 
 func event(data string) string  { return "data: " + data + "\n\n" }
@@ -158,7 +121,7 @@ func TestUsage(t *testing.T) {
 	} {
 		snapshot := event(`{"choices":[],` + fields + `}`)
 		response, err := p.play(t, snapshot+say("a")+finish("stop")+snapshot+done)
-		if got := counters(response.Usage); err != nil || got != want || !strings.Contains(fields, string(response.Usage.Raw)) {
+		if got := llmtest.Counters(response.Usage); err != nil || got != want || !strings.Contains(fields, string(response.Usage.Raw)) {
 			t.Errorf("%s: got %s from %s, %v; want %s", fields, got, response.Usage.Raw, err, want)
 		}
 	}
@@ -166,8 +129,8 @@ func TestUsage(t *testing.T) {
 		event(`{"usage":{` + basic + `,"cost":1}}`):                      "10 - - - - []",
 		event(`{"usage":{` + basic + `,"cost":1},"error":{"code":500}}`): "10 - - 2 - [{1 credits}]",
 	} {
-		if response, err := p.play(t, body); err == nil || counters(response.Usage) != want {
-			t.Errorf("%s: got %s, %v; want %s", body, counters(response.Usage), err, want)
+		if response, err := p.play(t, body); err == nil || llmtest.Counters(response.Usage) != want {
+			t.Errorf("%s: got %s, %v; want %s", body, llmtest.Counters(response.Usage), err, want)
 		}
 	}
 }
@@ -184,7 +147,7 @@ func TestReplayGoesOnlyToItsModel(t *testing.T) {
 		client := *p.client
 		client.owner.Model = model
 		_, err := client.Complete(t.Context(), request)
-		sent := p.request.Load().(string)
+		sent := p.Sent()[len(p.Sent())-1].Body
 		if err != nil || strings.Contains(sent, `"reasoning_content":"thought"`) != want || strings.Contains(sent, `"extra_content":{"signature":"s"}`) != want {
 			t.Errorf("%s: sent %s, %v", model, sent, err)
 		}

@@ -14,6 +14,7 @@ import (
 
 	"paws/internal/fake/fakemodel"
 	"paws/llm"
+	"paws/llm/llmtest"
 	"paws/llm/wire"
 )
 
@@ -22,16 +23,7 @@ func start(t testing.TB, script fakemodel.Script) (*Client, *fakemodel.Server) {
 	return New(Options{BaseURL: server.URL, APIKey: fakemodel.Key, Model: "m", MaxOutput: 99}), server
 }
 
-func ask(text string) llm.Request {
-	return llm.Request{Messages: []llm.Message{{Role: llm.User, Text: text}}}
-}
-
-func classOf(err error) llm.Class {
-	if failure, ok := errors.AsType[*llm.Error](err); ok {
-		return failure.Class
-	}
-	return ""
-}
+func classOf(err error) llm.Class { return llmtest.Failure(err).Class }
 
 func TestToolLoop(t *testing.T) {
 	calls := []fakemodel.Call{{ID: "a", Name: "look", Arguments: `{"at":"é"}`}, {ID: "b", Name: "look", Arguments: `{"broken`}}
@@ -39,11 +31,11 @@ func TestToolLoop(t *testing.T) {
 		fakemodel.Answer{Text: "One moment.", Calls: calls, Usage: fakemodel.Usage{Input: 50, Cached: 20, Output: 7}},
 		fakemodel.Answer{Text: "Done."},
 	))
-	request := ask("hi")
+	request := llmtest.Ask("hi")
 	request.System, request.Tools = "Be brief.", []llm.Tool{{Name: "look", Parameters: []byte(`{"type":"object"}`)}}
 	first, err := client.Complete(t.Context(), request)
 	want := llm.Message{Role: llm.Assistant, Text: "One moment.", Calls: []llm.ToolCall{llm.ToolCall(calls[0]), llm.ToolCall(calls[1])}}
-	if err != nil || !reflect.DeepEqual(first.Message, want) || first.ID != "chatcmpl-1" || counters(first.Usage) != "50 20 - 7 - []" {
+	if err != nil || !reflect.DeepEqual(first.Message, want) || first.ID != "chatcmpl-1" || llmtest.Counters(first.Usage) != "50 20 - 7 - []" {
 		t.Fatalf("got %+v, %v", first, err)
 	}
 
@@ -79,30 +71,17 @@ func TestToolLoop(t *testing.T) {
 	}
 }
 
-// counters shows input, cache read, cache write, output, reasoning and costs.
-func counters(u llm.Usage) string {
-	var text strings.Builder
-	for _, n := range []*int64{u.Input, u.CacheRead, u.CacheWrite, u.Output, u.Reasoning} {
-		if n == nil {
-			text.WriteString("- ")
-		} else {
-			fmt.Fprint(&text, *n, " ")
-		}
-	}
-	return text.String() + fmt.Sprint(u.Costs)
-}
-
 func TestUnfinishedAnswersHaveNoCalls(t *testing.T) {
 	calls := []fakemodel.Call{{Name: "rm", Arguments: "{}"}}
 	client, server := start(t, fakemodel.Sequence(
 		fakemodel.Answer{Text: "so", Calls: calls, Cut: true},
 		fakemodel.Answer{Text: "so", Calls: calls, Finish: "length", NoUsage: true},
 	))
-	cut, err := client.Complete(t.Context(), ask("hi"))
+	cut, err := client.Complete(t.Context(), llmtest.Ask("hi"))
 	if classOf(err) != llm.Retry || !reflect.DeepEqual(cut, llm.Response{ID: "chatcmpl-1", Model: "m"}) {
 		t.Errorf("cut: got %+v, %v", cut, err)
 	}
-	capped, err := client.Complete(t.Context(), ask("hi"))
+	capped, err := client.Complete(t.Context(), llmtest.Ask("hi"))
 	if err != nil || !capped.Truncated || capped.Message.Text != "so" || capped.Message.Calls != nil || capped.Usage.Input != nil {
 		t.Errorf("capped: got %+v, %v", capped, err)
 	}
@@ -117,7 +96,7 @@ func TestTextArrivesWhileStreamingAndCanBeStopped(t *testing.T) {
 	client, server := start(t, fakemodel.Always(fakemodel.Answer{Pieces: pieces}))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	request := ask("hi")
+	request := llmtest.Ask("hi")
 	request.OnText = func(string) { cancel() }
 	if _, err := client.Complete(ctx, request); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
@@ -140,7 +119,7 @@ func TestSettingsAsPeopleTypeThem(t *testing.T) {
 		{server.URL, "sk-wrong", llm.Auth},
 		{server.URL, "sk-wrong\nkey", llm.Auth},
 	} {
-		_, err := New(Options{BaseURL: c.base, APIKey: c.key, Model: "m"}).Complete(t.Context(), ask("hi"))
+		_, err := New(Options{BaseURL: c.base, APIKey: c.key, Model: "m"}).Complete(t.Context(), llmtest.Ask("hi"))
 		failure, _ := errors.AsType[*llm.Error](err)
 		if classOf(err) != c.want || err != nil && (!failure.Unbilled || strings.Contains(fmt.Sprint(*failure), "sk-")) {
 			t.Errorf("%q with key %q: got %#v", c.base, c.key, err)
@@ -153,7 +132,7 @@ func TestConnectionIsKept(t *testing.T) {
 	reused := false
 	ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{GotConn: func(c httptrace.GotConnInfo) { reused = c.Reused }})
 	for i := 0; i < 20 && !reused; i++ { // on a busy machine the end of a body can come too late
-		if _, err := client.Complete(ctx, ask("hi")); err != nil {
+		if _, err := client.Complete(ctx, llmtest.Ask("hi")); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -170,7 +149,7 @@ func TestManyStreamsAtOnce(t *testing.T) {
 	for i := range streams {
 		group.Go(func() {
 			text := fmt.Sprint("message ", i)
-			if response, err := client.Complete(t.Context(), ask(text)); err != nil || response.Message.Text != text {
+			if response, err := client.Complete(t.Context(), llmtest.Ask(text)); err != nil || response.Message.Text != text {
 				t.Errorf("%s: got %+v, %v", text, response, err)
 			}
 		})
