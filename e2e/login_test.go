@@ -243,3 +243,14 @@ func TestLiveSubscription(t *testing.T) {
 		t.Errorf("the answer is %q", answer)
 	}
 }
+
+func TestLoginGivesAnOpenRouterProfileItsKey(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	is := paws.useIssuer()
+	paws.env = append(paws.env, "HTTPS_PROXY="+is.URL) // no model is called; if one were, the issuer would get the call
+	paws.set("profiles.default", "{provider: openrouter, model: openrouter/auto}")
+	is.holds(paws.run("/login status\n", "chat").stderr, "paws login openrouter")
+	is.signIn("openrouter")
+	is.holds(paws.output("/login status\n", "chat"), "Signed in to OpenRouter")
+}

@@ -222,9 +222,9 @@ func TestOpenHandsChangesTheFile(t *testing.T) {
 	w.issuer.Behave(fakeissuer.Behaviour{Subject: "user-2"})
 	access, refresh = w.issuer.DeviceTokens()
 	w.openHandsWrites(access, refresh, time.Hour)
-	w.fails(w.failure(llm.Auth), "different")
+	w.fails(new(w.failure(llm.Auth)), "different")
 	w.must(os.Rename(w.options.OpenHandsFile, w.options.OpenHandsFile+".aside"))
-	w.fails(w.failure(llm.Auth), "removed")
+	w.fails(new(w.failure(llm.Auth)), "removed")
 	w.must(os.Rename(w.options.OpenHandsFile+".aside", w.options.OpenHandsFile))
 	if w.must(w.Logout(t.Context())); w.shared()["access_token"] != access {
 		t.Error("a logout took someone else's login")

@@ -124,7 +124,7 @@ func (w *world) status() subscription.Status {
 }
 
 // failure requires Credential to fail with a class, and no secret.
-func (w *world) failure(class llm.Class) *llm.Error {
+func (w *world) failure(class llm.Class) llm.Error {
 	w.t.Helper()
 	_, err := w.Credential(w.t.Context())
 	failure, ok := errors.AsType[*llm.Error](err)
@@ -132,7 +132,7 @@ func (w *world) failure(class llm.Class) *llm.Error {
 		w.t.Fatalf("got %#v, want an unbilled failure of class %s", err, class)
 	}
 	w.noSecretIn(failure.Reason + failure.Remedy + failure.Detail)
-	return failure
+	return *failure
 }
 
 // fails requires an error that names its cause, and no secret.
