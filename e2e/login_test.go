@@ -57,6 +57,7 @@ func TestLoginOnTheCommandLine(t *testing.T) {
 	is.holds(paws.run("", "logout").stderr, "name chatgpt or openrouter")
 	is.holds(paws.output("", "logout", "OpenRouter")+paws.output("", "logout"), "out of OpenRouter", "out of ChatGPT")
 	is.holds(paws.output("", "login", "status"), "Not signed in to ChatGPT", "Not signed in to OpenRouter")
+	is.holds(paws.run("", "login", "models").stderr, "run `paws login chatgpt`")
 	is.holds(paws.run("", "login", "chatgtp").stderr, "unknown command")
 
 	is.Behave(fakeissuer.Behaviour{WrongKey: true})

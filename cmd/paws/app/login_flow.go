@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"paws/bridges/terminal"
 	"paws/internal/config"
+	"paws/llm"
 	"paws/subscription"
 )
 
@@ -203,10 +205,8 @@ func (l *Logins) Status() string {
 // Models lists the ChatGPT plan's models. Its error includes the remedy, if there is one.
 func (l *Logins) Models(ctx context.Context) ([]string, error) {
 	models, err := l.ChatGPT.Models(ctx)
-	if err != nil {
-		if status, _ := l.ChatGPT.Status(); status.Problem != "" {
-			return nil, errors.New(status.Problem)
-		}
+	if failure, ok := errors.AsType[*llm.Error](err); ok {
+		return nil, fmt.Errorf("%w. %s", err, cmp.Or(failure.Remedy, failure.Detail))
 	}
 	return models, err
 }
