@@ -141,7 +141,7 @@ func (a *admission) accept(raw bridges.Message) (err error) {
 		return err
 	}
 	if isCommand {
-		if err := a.record("command /" + command.Name); err != nil {
+		if err := a.record(commandNote + command.Name); err != nil {
 			return err
 		}
 		return a.enqueue(a.commands)
@@ -228,8 +228,10 @@ func (a *admission) refuse(once, reason string) error {
 	return a.post(a.tx, reply)
 }
 
+const commandNote = "the command /"
+
 func (a *admission) runCommand(command commands.Command, args string) error {
-	if err := a.record("command /" + command.Name); err != nil {
+	if err := a.record(commandNote + command.Name); err != nil {
 		return err
 	}
 	var reply commands.Reply

@@ -19,6 +19,8 @@ func (c *Coordinator) controls() []commands.Command {
 		{Name: "undo", Summary: "take the last exchange out of the conversation", Role: people.Member, Run: c.edit(editUndo)},
 		{Name: "approve", Args: "[id]", Summary: "let a risky action run", Role: people.Guest, Run: c.decide(true)},
 		{Name: "deny", Args: "[id] [reason]", Summary: "refuse a risky action", Role: people.Guest, Run: c.decide(false)},
+		{Name: "why", Args: "[task id]", Summary: "explain what became of your last message, a quoted one, or a task's run", Role: people.Guest, Slow: c.why},
+		{Name: "retry", Summary: "try again what failed here", Role: people.Guest, Run: c.retry},
 		{Name: "status", Summary: "show the bridges and queues", Role: people.Member, Run: c.status},
 		{Name: "model", Args: "[name]", Summary: "show or choose this chat's model", Role: people.Member, Run: c.model},
 	}

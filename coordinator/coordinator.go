@@ -72,6 +72,7 @@ type Coordinator struct {
 	onErrandEnd []func(*database.Tx, Errand, agentcore.Ended) error
 	onStop      []func(conversation int64)
 	recalls     []Recall
+	lastRun     LastRun
 	statusLines []func() string
 }
 

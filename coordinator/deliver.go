@@ -152,5 +152,5 @@ func (d *delivery) giveUp(tx *database.Tx, cause string) error {
 		return nil
 	}
 	return d.Alert(tx, daily(tx, d.claim.Lane, cause),
-		fmt.Sprintf("A reply in `%s` %s: %s. It has been set aside.", d.claim.Lane, verdict, cause))
+		fmt.Sprintf("A reply in `%s` %s: %s. `paws queue` can send it again.", d.claim.Lane, verdict, cause))
 }

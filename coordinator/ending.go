@@ -53,7 +53,7 @@ func (t *turn) say(tx *database.Tx, posts []post, lastWords string) error {
 func (t *turn) finish(tx *database.Tx, d *agentcore.Draft) error {
 	posts, ended := t.posts(d), d.Turn.Ended
 	if t.Edit == editUndo { // no turn has run, so d.Turn is an earlier one
-		return t.end(tx, posts, agentcore.Ended{Ending: agentcore.Answered}, []string{t.Message.ID})
+		return t.end(tx, posts, agentcore.Ended{Ending: agentcore.Answered}, []string{t.Message.ID}, 0)
 	}
 	asked := t.Errand == nil && (t.Message.Direct || t.Message.Addressed)
 	if ended.Ending == agentcore.Answered && asked && len(posts)+len(d.Turn.Said) == 0 && !t.sentFile {
@@ -68,15 +68,16 @@ func (t *turn) finish(tx *database.Tx, d *agentcore.Draft) error {
 			posts[len(posts)-1].Text += "\n\n" + strings.Join(notes, "\n")
 		}
 	}
-	return t.end(tx, posts, ended, d.Turn.Refs)
+	return t.end(tx, posts, ended, d.Turn.Refs, d.Seq)
 }
 
 // giveUp sets the turn aside without reading its log, which may be what keeps failing.
 func (t *turn) giveUp(tx *database.Tx, reason string) error {
-	return t.end(tx, nil, agentcore.Ended{Ending: agentcore.Failed, Reason: reason}, []string{t.Message.ID})
+	return t.end(tx, nil, agentcore.Ended{Ending: agentcore.Failed, Reason: reason}, []string{t.Message.ID}, 0)
 }
 
-func (t *turn) end(tx *database.Tx, posts []post, ended agentcore.Ended, settles []string) error {
+// end closes the turn, whose last event has the given sequence number, or 0 if it has none.
+func (t *turn) end(tx *database.Tx, posts []post, ended agentcore.Ended, settles []string, seq int64) error {
 	if err := t.dropQuestion(tx, nil); err != nil {
 		return err
 	}
@@ -97,18 +98,18 @@ func (t *turn) end(tx *database.Tx, posts []post, ended agentcore.Ended, settles
 	if err := t.say(tx, posts, lastWords); err != nil {
 		return err
 	}
-	return t.settle(tx, ended)
+	return t.settle(tx, ended, trace{t.Conversation, seq})
 }
 
 // settle ends the claim. A failed message is set aside, so that it can be tried again.
-func (t *turn) settle(tx *database.Tx, ended agentcore.Ended) (err error) {
+func (t *turn) settle(tx *database.Tx, ended agentcore.Ended, at trace) (err error) {
 	switch {
 	case ended.Ending != agentcore.Failed:
-		err = t.claim.Complete(tx, string(ended.Ending))
+		err = t.claim.Complete(tx, at.note(string(ended.Ending)))
 	case t.origin().Task != "": // the task's history has the failure, and its next run is the retry
-		err = t.claim.Complete(tx, "failed: "+ended.Reason)
+		err = t.claim.Complete(tx, at.note("failed: "+ended.Reason))
 	default:
-		err = t.claim.SetAside(tx, ended.Reason)
+		err = t.claim.SetAside(tx, at.note(ended.Reason))
 	}
 	for _, hook := range t.onErrandEnd {
 		if err == nil && t.Errand != nil {

@@ -64,3 +64,25 @@ func Prune(tx *database.Tx, before time.Time, after int64) (next int64, err erro
 func (q *Queue) Knows(r database.Reader, key string) (bool, error) {
 	return r.Get(`SELECT 1 FROM lane_items WHERE queue = $1 AND key = $2`, database.Args{q.name, key}, new(int))
 }
+
+// WithPrefix returns the newest items whose keys start with prefix, newest first. The prefix must end in an ASCII character.
+func (q *Queue) WithPrefix(r database.Reader, prefix string, limit int) ([]Item, error) {
+	end := prefix[:len(prefix)-1] + string(prefix[len(prefix)-1]+1)
+	return database.All(r, `SELECT `+itemColumns+` FROM lane_items WHERE id IN (
+		SELECT id FROM lane_items WHERE queue = $1 AND key >= $2 AND key < $3 ORDER BY id DESC LIMIT $4) ORDER BY id DESC`,
+		database.Args{q.name, prefix, end, limit}, (*Item).fields)
+}
+
+// WithNote returns the item that has a note, if it is among the last 100,000 of all queues.
+func (q *Queue) WithNote(r database.Reader, note string) (item Item, found bool, err error) {
+	// Concatenation keeps the planner to the range of ids.
+	found, err = r.Get(`SELECT `+itemColumns+` FROM lane_items WHERE id > (SELECT max(id) - 100000 FROM lane_items)
+		AND queue || '' = $1 AND note = $2 ORDER BY id DESC LIMIT 1`, database.Args{q.name, note}, item.fields()...)
+	return item, found, err
+}
+
+// SetAside returns the newest items that have been set aside, in lanes that start with prefix, newest first.
+func (q *Queue) SetAside(r database.Reader, prefix string, limit int) ([]Item, error) {
+	return database.All(r, `SELECT `+itemColumns+` FROM lane_items WHERE queue = $1 AND state = 'set_aside'
+		AND substr(lane, 1, length($2)) = $2 ORDER BY id DESC LIMIT $3`, database.Args{q.name, prefix, limit}, (*Item).fields)
+}

@@ -154,6 +154,13 @@ func (q *Queue) Requeue(tx *database.Tx, id int64) (bool, error) {
 	return true, q.promote(tx, lane)
 }
 
+// Drop gives up on a set-aside item for good, and reports whether there was one.
+func (q *Queue) Drop(tx *database.Tx, id int64) (bool, error) {
+	n, err := tx.Count(`UPDATE lane_items SET state = 'done', payload = '', note = 'dropped; ' || note
+		WHERE id = $1 AND queue = $2 AND state = 'set_aside'`, id, q.name)
+	return n > 0, err
+}
+
 // promote makes the oldest waiting item the head of a lane that has none.
 func (q *Queue) promote(tx *database.Tx, lane string) error {
 	var id int64

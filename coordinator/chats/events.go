@@ -128,3 +128,20 @@ func eventsBetween(r database.Reader, conversation, from, to int64, each func(ag
 			return each(e)
 		})
 }
+
+// TurnEvents returns the events of the turn that ends with the given sequence number, or of the one under way if that is -1.
+func TurnEvents(r database.Reader, conversation, last int64) (events []agentcore.Event, err error) {
+	if last < 0 {
+		last = math.MaxInt64
+	}
+	var before int64
+	if _, err := r.Get(`SELECT seq FROM events WHERE conversation = $1 AND seq < $2 AND kind = $3 ORDER BY seq DESC LIMIT 1`,
+		database.Args{conversation, last, agentcore.Ended{}.Kind()}, &before); err != nil {
+		return nil, err
+	}
+	err = eventsBetween(r, conversation, before+1, last, func(e agentcore.Event) error {
+		events = append(events, e)
+		return nil
+	})
+	return events, err
+}

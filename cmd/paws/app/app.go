@@ -100,7 +100,7 @@ func Open(ctx context.Context, cfg *config.Config, mode Mode, logTo io.Writer) (
 	options.DB, options.Ledger, options.Agent = a.db, a.ledger, a.agents()
 	a.coordinator = coordinator.New(options)
 	a.control.HandleStream(ChatStream, a.terminal.Serve)
-	for _, add := range []func() error{a.addPeople, a.addAccounting, a.addLogins, a.addWhatsApp, a.addSandbox, a.addWeb, a.addMemory, a.addTasks} {
+	for _, add := range []func() error{a.addPeople, a.addAccounting, a.addLogins, a.addWhatsApp, a.addSandbox, a.addWeb, a.addMemory, a.addTasks, a.addQueue} {
 		if err := add(); err != nil {
 			return nil, errors.Join(err, a.Close())
 		}
