@@ -10,6 +10,7 @@ import (
 	"paws/bridges"
 	"paws/coordinator/chats"
 	"paws/coordinator/commands"
+	"paws/coordinator/media"
 	"paws/coordinator/people"
 	"paws/internal/database"
 	"paws/lanes"
@@ -18,9 +19,9 @@ import (
 // The limits on what one sender may ask. A message beyond them is refused at once.
 const (
 	MaxMessage     = 128 << 10 // bytes of text
-	MaxAttachment  = 50 << 20  // bytes in one file
-	MaxAttachments = 20        // files in one message
-	MaxBacklog     = 500       // unanswered messages
+	MaxAttachment  = media.MaxFile
+	MaxAttachments = 20  // files in one message
+	MaxBacklog     = 500 // unanswered messages
 	maxQuote       = 2000
 )
 

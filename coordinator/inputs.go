@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"paws/agentcore"
@@ -26,13 +27,14 @@ func (in *inputs) needsFetch(r request) bool {
 	}
 	_, historian := in.bridge.(bridges.Historian)
 	_, namer := in.bridge.(bridges.Namer)
-	return (historian && r.Joining) || (namer && !r.Message.Direct)
+	return r.chat() && ((historian && r.Joining) || (namer && !r.Message.Direct) || len(r.Message.Attachments) > 0)
 }
 
 func (in *inputs) fetch(ctx context.Context, r request) {
 	if !in.needsFetch(r) {
 		return
 	}
+	r.files = in.receive(ctx, r.Message)
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	if historian, ok := in.bridge.(bridges.Historian); ok && r.Joining {
@@ -45,7 +47,9 @@ func (in *inputs) fetch(ctx context.Context, r request) {
 			}
 		}
 	}
-	in.name(ctx, &r.Message.Sender)
+	if !r.Message.Direct {
+		in.name(ctx, &r.Message.Sender)
+	}
 	for i := range r.Overheard {
 		in.name(ctx, &r.Overheard[i].Sender)
 	}
@@ -57,7 +61,7 @@ func (in *inputs) fetch(ctx context.Context, r request) {
 
 // name fills in a sender's name. If the platform will not tell, the id has to do.
 func (in *inputs) name(ctx context.Context, sender *bridges.Sender) {
-	if namer, ok := in.bridge.(bridges.Namer); ok && sender.Name == "" && ctx.Err() == nil {
+	if namer, ok := in.bridge.(bridges.Namer); ok && sender.Name == "" && sender.ID != "" && ctx.Err() == nil {
 		sender.Name, _ = namer.Name(ctx, sender.ID)
 	}
 }
@@ -69,19 +73,31 @@ type Recall func(r database.Reader, o Origin, s *agentcore.State) (string, error
 // AddRecall adds a source of context. It must not be called after Run.
 func (c *Coordinator) AddRecall(f Recall) { c.recalls = append(c.recalls, f) }
 
-func (in *inputs) message(db database.Reader, r request, s *agentcore.State) agentcore.Message {
+// add puts a request in the draft, and returns what its sender must be told of its attachments.
+// Blank is set if nothing is left of the message for the model to answer.
+func (in *inputs) add(db database.Reader, r request, d *agentcore.Draft) (problems string, blank bool) {
 	if fetched, ok := in.fetched[r.Message.ID]; ok {
 		r = fetched
 	}
 	origin, recalled := in.origin(), ""
 	origin.Message = r.Message
 	for _, recall := range in.recalls {
-		text, err := recall(db, origin, s)
+		text, err := recall(db, origin, &d.State)
 		if err != nil { // the turn can do without
 			in.Log.Error("cannot recall context", "turn", in.id(), "error", err)
 		} else if text != "" {
 			recalled += "[system: " + text + "]\n"
 		}
 	}
-	return agentcore.Message{Ref: r.Message.ID, Text: in.Secrets.Mask(recalled + prompt(r, in.person))}
+	message := agentcore.Message{Ref: r.Message.ID, Text: in.Secrets.Mask(recalled + prompt(r, in.person))}
+	var told []string
+	for _, file := range r.files {
+		if file.problem != "" {
+			told = append(told, file.problem)
+		} else if file.image != nil {
+			message.Images = append(message.Images, *file.image)
+		}
+	}
+	d.Add(message)
+	return strings.Join(told, "\n"), len(told) > 0 && len(told) == len(r.files) && strings.TrimSpace(r.Message.Text) == ""
 }

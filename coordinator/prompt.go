@@ -39,10 +39,14 @@ func prompt(r request, person people.Person) string {
 	if m.Quote != nil && m.Quote.Text != "" {
 		fmt.Fprintf(&text, "[quoting %s: %s]\n", quote(chats.Shorten(m.Quote.Name, maxName)), quote(m.Quote.Text))
 	}
-	for _, a := range m.Attachments {
-		fmt.Fprintf(&text, "[file %s: you cannot open it]\n", quote(chats.Shorten(a.Name, maxName)))
+	words := m.Text
+	for _, file := range r.files {
+		fmt.Fprintf(&text, "[file %s: %s]\n", quote(file.name), file.about)
+		if file.speech != "" {
+			words = strings.TrimSpace(words + "\n" + file.speech)
+		}
 	}
-	text.WriteString(defuse(m.Text))
+	text.WriteString(defuse(words))
 	return text.String()
 }
 

@@ -20,6 +20,8 @@ type request struct {
 	Edit edit `json:"edit,omitempty"`
 	// Errand is set if no one wrote the message.
 	Errand *Errand `json:"errand,omitempty"`
+
+	files []received // the attachments, once they have been fetched
 }
 
 type edit string

@@ -132,7 +132,11 @@ func (t *turn) start(r database.Reader, d *agentcore.Draft) {
 		}
 		d.Posts = append(d.Posts, agentcore.Post{Text: text})
 	default:
-		d.Add(t.inputs.message(r, t.request, &d.State))
+		if problems, blank := t.inputs.add(r, t.request, d); blank {
+			d.End(agentcore.Failed, problems)
+		} else if problems != "" {
+			d.Posts = append(d.Posts, agentcore.Post{Text: problems})
+		}
 	}
 }
 
@@ -196,7 +200,7 @@ func (t *turn) next(ctx context.Context) (*agentcore.Draft, error) {
 			t.inputs.fetch(ctx, t.request)
 		}
 		if errors.Is(context.Cause(ctx), lanes.ErrShutdown) { // what was to be fetched would be missing for good
-			return nil, t.DB.Insist(ctx, t.postpone)
+			return nil, t.calls.fenced(ctx, func(tx *database.Tx) (refusal, error) { return "", t.postpone(tx) })
 		}
 		return t.open(ctx, t.DB, state), nil
 	case t.joiner != nil:
@@ -305,7 +309,9 @@ func (t *turn) join(tx *database.Tx, d *agentcore.Draft) (unfetched *request, er
 			unfetched = &r
 			return false, nil
 		}
-		d.Add(t.inputs.message(tx, r, &d.State))
+		if problems, _ := t.inputs.add(tx, r, d); problems != "" {
+			d.Posts = append(d.Posts, agentcore.Post{Text: problems})
+		}
 		return true, nil
 	})
 	return unfetched, err

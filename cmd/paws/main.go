@@ -18,11 +18,13 @@ import (
 	"paws/bridges/terminal"
 	"paws/cmd/paws/app"
 	"paws/cmd/paws/control"
+	"paws/coordinator/documents"
 	"paws/internal/config"
 )
 
 func main() {
 	sandbox.Main()
+	documents.RunChild()
 	os.Exit(run())
 }
 
