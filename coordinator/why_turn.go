@@ -3,8 +3,8 @@ package coordinator
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
+	"time"
 
 	"paws/accounting"
 	"paws/agentcore"
@@ -29,7 +29,7 @@ func (e *explanation) turn(item lanes.Item, note string, at trace) error {
 		e.add("It took %d attempts; a restart or a fault ended the others.", item.Attempts)
 	}
 	e.steps(events)
-	if err := e.calls(e.platform + ":" + item.Key); err != nil {
+	if err := e.calls(at.conversation, item.Created, item.Settled); err != nil {
 		return err
 	}
 	switch {
@@ -102,17 +102,10 @@ func verdict(d agentcore.Decided) string {
 	return "Nobody decided in time."
 }
 
-func (e *explanation) calls(turn string) error {
-	records, totals, err := accounting.OfTurn(e.DB, turn)
-	if len(records) == 0 {
-		return err
+func (e *explanation) calls(conversation int64, from, to time.Time) error {
+	totals, err := accounting.Sum(e.DB, accounting.Filter{Conversation: conversation, From: from, To: to})
+	if totals.Calls+totals.Refused > 0 {
+		e.add("Model: %s", strings.ReplaceAll(totals.Summary(), "\n", "; "))
 	}
-	var models []string
-	for _, r := range records {
-		if model := fmt.Sprintf("`%s`", r.Profile); !slices.Contains(models, model) {
-			models = append(models, model)
-		}
-	}
-	e.add("Model %s: %s", strings.Join(models, ", then "), strings.ReplaceAll(totals.Summary(), "\n", "; "))
 	return err
 }

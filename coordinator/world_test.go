@@ -20,6 +20,7 @@ import (
 	"paws/bridges"
 	"paws/coordinator"
 	"paws/coordinator/chats"
+	"paws/coordinator/documents"
 	"paws/coordinator/media"
 	"paws/coordinator/people"
 	"paws/internal/database"
@@ -360,4 +361,9 @@ func (w *world) expectCalls(want int) {
 	if got := w.model.calls(); got != want {
 		w.Fatalf("the model was called %d times, want %d", got, want)
 	}
+}
+
+func TestMain(m *testing.M) {
+	documents.RunChild()
+	m.Run()
 }
