@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -29,7 +30,7 @@ func (e *explanation) turn(item lanes.Item, note string, at trace) error {
 		e.add("It took %d attempts; a restart or a fault ended the others.", item.Attempts)
 	}
 	e.steps(events)
-	if err := e.calls(at.conversation, item.Created, item.Settled); err != nil {
+	if err := e.calls(at.conversation, item.Created, item.Created.Add(span(item.Created, cmp.Or(item.Settled, time.Now()))+time.Millisecond)); err != nil {
 		return err
 	}
 	switch {

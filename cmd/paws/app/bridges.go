@@ -10,7 +10,7 @@ import (
 func (a *App) bridges() map[string]bridges.Bridge {
 	all := map[string]bridges.Bridge{terminal.Platform: a.terminal}
 	if s := a.cfg.Bridges.Slack; s != nil {
-		all[slack.Platform] = slack.New(slack.Options{BotToken: string(s.BotToken), AppToken: string(s.AppToken), APIURL: s.APIURL, Log: a.log})
+		all[slack.Platform] = slack.New(slack.Options{BotToken: string(s.BotToken), AppToken: string(s.AppToken), APIURL: s.APIURL, Commands: a.chatCommands, Log: a.log})
 	}
 	if a.cfg.Bridges.Discord != nil {
 		all["discord"] = a.discordBridge()
