@@ -17,7 +17,7 @@ import (
 var layout = map[string][]string{
 	"cmd/paws":          {"..."},
 	"cmd/paws/app":      {"..."},
-	"cmd/paws/server":   {"coordinator/...", "accounting/...", "agentcore/...", "subscription/..."},
+	"cmd/paws/server":   {"coordinator/...", "accounting/...", "agentcore/...", "subscription/...", "bridges", "llm", "internal/database"},
 	"coordinator":       {"bridges", "lanes/...", "agentcore/...", "accounting/...", "llm", "internal/database"},
 	"bridges":           {},
 	"lanes":             {"internal/database"},

@@ -51,7 +51,7 @@ func newCLI() *cobra.Command {
 	root.Use, root.Short = "paws", "An AI agent for WhatsApp, Discord, Slack and the terminal"
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().StringVar(&c.configFlag, "config", "", "the config `file` (default $PAWS_CONFIG, else paws/config.yaml in your config folder)")
-	root.AddCommand(c.serve(), c.chat(), c.queue())
+	root.AddCommand(c.serve(), c.chat(), c.queue(), c.conversations())
 	root.AddCommand(slices.Concat(c.usageCommands(), c.loginCommands(), c.taskCommands())...)
 	return root
 }

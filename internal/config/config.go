@@ -34,18 +34,23 @@ type Config struct {
 	Timezone    Timezone `yaml:"timezone"`
 	Concurrency int      `yaml:"concurrency"`
 	// Owners are accounts, each written as platform:id.
-	Owners   IDs                `yaml:"owners"`
-	Profiles map[string]Profile `yaml:"profiles"`
-	Bridges  Bridges            `yaml:"bridges"`
-	Roles    Roles              `yaml:"roles"`
-	Chats    Chats              `yaml:"chats"`
-	Limits   Limits             `yaml:"limits"`
-	Budgets  Budgets            `yaml:"budgets"`
-	Sandbox  Sandbox            `yaml:"sandbox"`
-	Agent    Agent              `yaml:"agent"`
-	Web      Web                `yaml:"web"`
-	Tasks    Tasks              `yaml:"tasks"`
-	Log      Log                `yaml:"log"`
+	Owners    IDs                `yaml:"owners"`
+	Profiles  map[string]Profile `yaml:"profiles"`
+	Bridges   Bridges            `yaml:"bridges"`
+	Roles     Roles              `yaml:"roles"`
+	Chats     Chats              `yaml:"chats"`
+	Limits    Limits             `yaml:"limits"`
+	Budgets   Budgets            `yaml:"budgets"`
+	Sandbox   Sandbox            `yaml:"sandbox"`
+	Agent     Agent              `yaml:"agent"`
+	Web       Web                `yaml:"web"`
+	Tasks     Tasks              `yaml:"tasks"`
+	HTTP      HTTP               `yaml:"http"`
+	MCP       MCP                `yaml:"mcp"`
+	Hooks     Hooks              `yaml:"hooks"`
+	Browser   Browser            `yaml:"browser"`
+	Retention Retention          `yaml:"retention"`
+	Log       Log                `yaml:"log"`
 
 	origin *origin
 	unset  []*Error

@@ -54,6 +54,9 @@ func (a *App) agents() func(coordinator.Origin) *agentcore.Agent {
 				agent.Tools = append(agent.Tools, g.tools()...)
 			}
 		}
+		for _, finish := range a.finishers {
+			finish(o, agent)
+		}
 		return agent
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"paws/agentcore"
 	"paws/bridges/terminal"
 	"paws/cmd/paws/control"
+	"paws/cmd/paws/server"
 	"paws/coordinator"
 	"paws/coordinator/chats"
 	"paws/coordinator/media"
@@ -53,6 +54,7 @@ type App struct {
 	coordinator *coordinator.Coordinator
 	control     *control.Server
 
+	httpParts
 	loginParts
 	sandboxParts
 	whatsAppParts
@@ -60,13 +62,15 @@ type App struct {
 	grants []grant
 	// instructions add to a turn's system text. Each is quick, and gives the same text from turn to turn.
 	instructions []func(coordinator.Origin) string
-	jobs         []func(context.Context) // run beside the coordinator
-	closers      []func() error
+	// finishers change a turn's agent once it has its system text and its tools.
+	finishers []func(coordinator.Origin, *agentcore.Agent)
+	jobs      []func(context.Context) // run beside the coordinator
+	closers   []func() error
 }
 
 // Schemas lists the tables of every package.
 func Schemas() []database.Schema {
-	return []database.Schema{lanes.Schema, chats.Schema, accounting.Schema, people.Schema, schedule.Schema, memory.Schema}
+	return []database.Schema{lanes.Schema, chats.Schema, accounting.Schema, people.Schema, schedule.Schema, memory.Schema, server.Schema}
 }
 
 // Open assembles the system. It connects to nothing.
@@ -100,7 +104,10 @@ func Open(ctx context.Context, cfg *config.Config, mode Mode, logTo io.Writer) (
 	options.DB, options.Ledger, options.Agent = a.db, a.ledger, a.agents()
 	a.coordinator = coordinator.New(options)
 	a.control.HandleStream(ChatStream, a.terminal.Serve)
-	for _, add := range []func() error{a.addPeople, a.addAccounting, a.addLogins, a.addWhatsApp, a.addSandbox, a.addWeb, a.addMemory, a.addTasks, a.addQueue} {
+	for _, add := range []func() error{
+		a.addPeople, a.addAccounting, a.addLogins, a.addWhatsApp, a.addSandbox, a.addWeb, a.addMemory, a.addTasks, a.addQueue,
+		a.addMCP, a.addSkills, a.addPython, a.addBrowser, a.addHooks, a.addReplay, a.addHTTP,
+	} {
 		if err := add(); err != nil {
 			return nil, errors.Join(err, a.Close())
 		}

@@ -1,0 +1,3 @@
+package app
+
+func (a *App) addHooks() error { return nil }

@@ -1,0 +1,4 @@
+package config
+
+// Browser is the section browser.
+type Browser struct{}

@@ -1,0 +1,4 @@
+package config
+
+// Hooks is the section hooks.
+type Hooks struct{}

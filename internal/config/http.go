@@ -1,0 +1,4 @@
+package config
+
+// HTTP is the section http.
+type HTTP struct{}

@@ -1,0 +1,4 @@
+package config
+
+// MCP is the section mcp.
+type MCP struct{}

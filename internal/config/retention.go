@@ -1,0 +1,4 @@
+package config
+
+// Retention is the section retention.
+type Retention struct{}
