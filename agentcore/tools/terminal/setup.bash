@@ -9,6 +9,7 @@ __paws_stty=$(type -P stty)
 __paws_abort() {
 	__paws_status=$1
 	set +e
+	trap - INT
 	builtin kill -INT $$
 }
 
@@ -43,5 +44,5 @@ __paws_prompt() {
 	builtin eval "$text"
 }
 
-readonly PROMPT_COMMAND='{ __paws_last=$?; set +euxv +o pipefail; __paws_prompt "$__paws_last"; } 2>/dev/null'
+readonly PROMPT_COMMAND='{ __paws_last=$?; set +euxv +o pipefail; __paws_prompt "$__paws_last"; } 2>/dev/null; exec >&0 2>&0'
 __paws_prompt 0

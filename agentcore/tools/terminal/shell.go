@@ -136,7 +136,16 @@ func (sh *shell) start(options Options, env agentcore.Env, secrets map[string]st
 		return "", fmt.Errorf("start a shell: %s", sh.report())
 	}
 	sh.report() // what bash says at its start is of no use
+	if now := sh.directory(); dir != home && now != dir {
+		return "", fmt.Errorf("the command was not run, because the last shell has ended and its directory, %s, is gone; the new one is in %s", dir, now)
+	}
 	return note, nil
+}
+
+func (sh *shell) directory() string {
+	sh.mu.Lock()
+	defer sh.mu.Unlock()
+	return sh.dir
 }
 
 // inherit returns what the previous shell left untold, and its directory.

@@ -108,6 +108,8 @@ func TestShell(t *testing.T) {
 				{"set -e\nfalse || echo handled\nsh -c 'exit 6'\necho no", `handled\n\s*` + exit(6)},
 				{"set -euo pipefail; g() { false | true; echo no; }; g; echo no", `\s*` + exit(1)},
 				{"set -e; x=$(false; echo a); (false; echo no) | cat; false && true; echo $x", "a\n" + exit(0)},
+				{"trap '' INT; exit 7; echo no", `\s*` + exit(7)},
+				{"exec >/dev/null 2>&1", exit(0)},
 				{"false; echo on", "on\n" + exit(0)},
 				{"set -u; echo $undefined", ".*unbound.*" + exit(1)},
 				{"if then fi (", ".*syntax error.*" + exit(2)},
@@ -126,6 +128,9 @@ func TestShell(t *testing.T) {
 			} {
 				u.run(c[0], c[1])
 			}
+			u.run("cd $TMPDIR; mkdir gone; cd gone", ".*"+exit(0))
+			u.Stop(1)
+			u.run("touch misplaced", "error: the command was not run.*")
 			u.send(args{Command: "ls", Reset: true}, fresh+`'a b'\n\[exit code 0\]`)
 		})
 	}
