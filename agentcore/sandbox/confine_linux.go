@@ -42,7 +42,7 @@ func (p *plan) prepare(ends chan<- outcome) (listener int, err error) {
 			return 0, err
 		}
 		if listener, err = p.openLoopback(); err == nil && len(p.Protect) > 0 {
-			err = watchMounts(ends)
+			err = watchMounts(p.Protect, ends)
 		}
 	}
 	processes, data := int64(p.Limits.Processes), max(p.Limits.Memory, helperData)

@@ -178,10 +178,17 @@ func pin(name string, attributes uint64) error {
 }
 
 // watchMounts ends the run if a mount goes away, as it does when its file is replaced from outside.
-func watchMounts(ends chan<- outcome) error {
+func watchMounts(protected []string, ends chan<- outcome) error {
 	fd, err := unix.Open("/proc/self/mounts", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return err
+	}
+	for _, name := range protected { // one may have gone before the watch began
+		var info unix.Statx_t
+		err := unix.Statx(unix.AT_FDCWD, path.Join(WorkspacePath, name), unix.AT_SYMLINK_NOFOLLOW, 0, &info)
+		if err != nil || info.Attributes&unix.STATX_ATTR_MOUNT_ROOT == 0 {
+			return ErrReplaced
+		}
 	}
 	go func() {
 		for err = unix.EINTR; errors.Is(err, unix.EINTR); {

@@ -30,7 +30,7 @@ func New(t testing.TB, options sandbox.Options) *sandbox.Sandbox {
 	return s
 }
 
-// RerunAsNobody, under root, runs the package's other tests again as an ordinary user.
+// RerunAsNobody runs the package's other tests again as an ordinary user, if we are root.
 func RerunAsNobody(t *testing.T) {
 	if os.Geteuid() != 0 || runtime.GOOS != "linux" {
 		t.Skip("the tests already run as an ordinary user")
