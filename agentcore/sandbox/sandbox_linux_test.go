@@ -142,7 +142,7 @@ func TestPromises(t *testing.T) {
 		// Whether these work without a sandbox depends on the machine.
 		confinedOnly := []string{
 			"$attempt namespace", call(unix.SYS_IO_URING_SETUP), call(unix.SYS_KEYCTL), call(unix.SYS_CLONE3), call(unix.SYS_BPF),
-			"cat /proc/$PPID/environ", "ls /proc/$PPID/fd/", "ls /etc/apt /etc/ssh /var || false",
+			"cat /proc/$PPID/environ", "readlink /proc/$PPID/fd/3", "ls /etc/apt /etc/ssh /var || false",
 		}
 		b := newBox(t, sandbox.Options{Tier: tier, Mounts: []sandbox.Mount{{Path: shown}}})
 		if !strings.Contains(b.Describe(), "can signal") {
