@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"go.mau.fi/whatsmeow"
@@ -16,6 +17,9 @@ const (
 	firstCodeLife = time.Minute
 	codeLife      = 20 * time.Second
 )
+
+// dismissalWait is how long WhatsApp may take to end the connection on which a device was paired.
+const dismissalWait = 5 * time.Second
 
 var (
 	errPaired   = errors.New("paired")
@@ -88,7 +92,8 @@ func (b *Bridge) pair(ctx context.Context, phone string, show func(Prompt)) erro
 		return err
 	}
 	var codes []string
-	offered, paired := make(chan struct{}, 1), make(chan struct{}, 1)
+	var paired, dismissed atomic.Bool // the two come in either order
+	offered := make(chan struct{}, 1)
 	s.client.RemoveEventHandlers()
 	s.client.AddEventHandler(func(event any) {
 		switch event := event.(type) {
@@ -98,8 +103,10 @@ func (b *Bridge) pair(ctx context.Context, phone string, show func(Prompt)) erro
 				offer(offered, struct{}{})
 			}
 		case *events.PairSuccess:
-			offer(paired, struct{}{})
-			time.AfterFunc(signTimeout, func() { s.end(errPaired) }) // WhatsApp should hang up first
+			paired.Store(true)
+			time.AfterFunc(dismissalWait, func() { s.end(errPaired) })
+		case *events.ManualLoginReconnect:
+			dismissed.Store(true)
 		case *events.PairError:
 			s.end(fmt.Errorf("the phone's answer was not accepted: %w", event.Error))
 		case *events.PairPasskeyRequest:
@@ -109,12 +116,15 @@ func (b *Bridge) pair(ctx context.Context, phone string, show func(Prompt)) erro
 		default:
 			s.handle(event)
 		}
+		if paired.Load() && dismissed.Load() {
+			s.end(errPaired)
+		}
 	})
 	if err = s.dial(offered); err == nil {
 		err = s.prompt(codes, phone, show)
 	}
 	switch err = s.close(ctx, err); {
-	case len(paired) > 0:
+	case paired.Load():
 		return errPaired
 	case errors.Is(err, errOffline):
 		return errTooSlow
