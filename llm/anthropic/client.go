@@ -9,7 +9,6 @@ import (
 	"context"
 	"net/http"
 	"strings"
-	"time"
 
 	"paws/llm"
 	"paws/llm/wire"
@@ -18,21 +17,8 @@ import (
 // DefaultURL is Anthropic's own address.
 const DefaultURL = "https://api.anthropic.com/v1"
 
-// Options say which model to call, and how.
-type Options struct {
-	// BaseURL is Anthropic's if empty. It may leave out /v1, as Anthropic's libraries expect.
-	BaseURL, APIKey, Model string
-	// Provider, with Model, decides whose thinking is replayed.
-	Provider string
-	// MaxOutput is the cap for requests that set none; 0 means 8,192, as the API needs one.
-	MaxOutput int
-	// Effort is how hard to think; empty leaves it to the model.
-	Effort string
-	// Budgeted is for older models, which take their effort as a number of tokens.
-	Budgeted bool
-	// Idle is how long the server may stay silent; 0 means wire.DefaultIdle.
-	Idle time.Duration
-}
+// Options say which model to call. BaseURL may leave out /v1, as Anthropic's libraries expect.
+type Options = wire.Options
 
 // Client calls one model. It is safe for concurrent use.
 type Client struct {
@@ -43,10 +29,10 @@ type Client struct {
 
 // New returns a client. It opens no connection; a bad base URL fails each call.
 func New(options Options) *Client {
-	return &Client{options, wire.Owner{Provider: options.Provider, Model: options.Model}, options.endpoint("/v1/messages")}
+	return &Client{options, wire.Owner{Provider: options.Provider, Model: options.Model}, endpointOf(options, "/v1/messages")}
 }
 
-func (o *Options) endpoint(route string) wire.Endpoint {
+func endpointOf(o Options, route string) wire.Endpoint {
 	base := strings.TrimRight(strings.TrimSpace(cmp.Or(o.BaseURL, DefaultURL)), "/")
 	endpoint := wire.NewEndpoint(strings.TrimSuffix(strings.TrimSuffix(base, "/messages"), "/v1"), route)
 	endpoint.Header, endpoint.Idle = http.Header{"Anthropic-Version": {"2023-06-01"}}, o.Idle
@@ -62,6 +48,6 @@ func (c *Client) Complete(ctx context.Context, request llm.Request) (llm.Respons
 
 // Models lists the models that the key may use.
 func (c *Client) Models(ctx context.Context) ([]string, error) {
-	endpoint := c.options.endpoint("/v1/models?limit=1000")
+	endpoint := endpointOf(c.options, "/v1/models?limit=1000")
 	return endpoint.ModelIDs(ctx)
 }

@@ -162,8 +162,8 @@ func contents(m *llm.Message) (out []any) {
 	}
 	for _, picture := range pictures {
 		data := picture.Base64()
-		if len(data) > maxImage { // one such image would fail every later request
-			out = append(out, &block{Type: "text", Text: "[An image was attached here, but it is too large for this model.]"})
+		if len(data) > maxImage {
+			out = append(out, &block{Type: "text", Text: wire.UnfitImage})
 			continue
 		}
 		out = append(out, &block{Type: "image", Source: source{"base64", picture.MIME, data}})

@@ -9,7 +9,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"paws/llm"
 	"paws/llm/wire"
@@ -18,21 +17,8 @@ import (
 // DefaultURL is Google's own address.
 const DefaultURL = "https://generativelanguage.googleapis.com/v1beta"
 
-// Options say which model to call, and how.
-type Options struct {
-	// BaseURL is Google's if empty. One with no path gets /v1beta.
-	BaseURL, APIKey, Model string
-	// Provider, with Model, decides whose signatures are replayed.
-	Provider string
-	// MaxOutput is the cap for requests that set none; 0 leaves it to the server.
-	MaxOutput int
-	// Effort is how hard to think; empty leaves it to the model.
-	Effort string
-	// Budgeted is for older models, which take their effort as a number of tokens.
-	Budgeted bool
-	// Idle is how long the server may stay silent; 0 means wire.DefaultIdle.
-	Idle time.Duration
-}
+// Options say which model to call. A BaseURL with no path gets /v1beta.
+type Options = wire.Options
 
 // Client calls one model. It is safe for concurrent use.
 type Client struct {
@@ -44,10 +30,10 @@ type Client struct {
 // New returns a client. It opens no connection; a bad base URL fails each call.
 func New(options Options) *Client {
 	route := "/models/" + strings.TrimPrefix(options.Model, "models/") + ":streamGenerateContent?alt=sse"
-	return &Client{options, wire.Owner{Provider: options.Provider, Model: options.Model}, options.endpoint(route)}
+	return &Client{options, wire.Owner{Provider: options.Provider, Model: options.Model}, endpointOf(options, route)}
 }
 
-func (o *Options) endpoint(route string) wire.Endpoint {
+func endpointOf(o Options, route string) wire.Endpoint {
 	endpoint := wire.NewEndpoint(wire.WithPath(cmp.Or(o.BaseURL, DefaultURL), "/v1beta"), route)
 	endpoint.Idle = o.Idle
 	endpoint.Authorize("X-Goog-Api-Key", o.APIKey)
@@ -68,7 +54,7 @@ func (c *Client) Models(ctx context.Context) ([]string, error) {
 			Methods []string `json:"supportedGenerationMethods"`
 		}
 	}
-	endpoint := c.options.endpoint("/models?pageSize=1000")
+	endpoint := endpointOf(c.options, "/models?pageSize=1000")
 	err := endpoint.Get(ctx, &list)
 	var names []string
 	for _, model := range list.Models {

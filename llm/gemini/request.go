@@ -147,7 +147,11 @@ func userParts(text string, images []llm.Image) (out []part) {
 		out = append(out, part{Text: new(cmp.Or(text, wire.Filler))})
 	}
 	for _, picture := range pictures {
-		out = append(out, part{Image: &blob{picture.MIME, picture.Base64()}})
+		if picture.MIME == "image/gif" {
+			out = append(out, part{Text: new(wire.UnfitImage)})
+		} else {
+			out = append(out, part{Image: &blob{picture.MIME, picture.Base64()}})
+		}
 	}
 	return out
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -51,9 +52,7 @@ func Start(t testing.TB) *Server {
 		reply := s.replies[min(len(s.sent), len(s.replies)-1)]
 		s.sent = append(s.sent, Sent{r.URL.RequestURI(), r.Header, string(body)})
 		s.mu.Unlock()
-		for name, values := range reply.Header {
-			w.Header()[name] = values
-		}
+		maps.Copy(w.Header(), reply.Header)
 		w.WriteHeader(cmp.Or(reply.Status, http.StatusOK))
 		_, _ = io.WriteString(w, reply.Body)
 	}))
@@ -190,14 +189,14 @@ func Failure(err error) *llm.Error {
 
 // Outcome shows the class of a failure or else the text and calls, and then the Counters.
 func Outcome(response llm.Response, err error) string {
-	text := fmt.Sprintf("%q", response.Message.Text)
+	words := []string{fmt.Sprintf("%q", response.Message.Text)}
 	for _, call := range response.Message.Calls {
-		text += " " + call.Name + call.Arguments
+		words = append(words, call.Name+call.Arguments)
 	}
 	if response.Truncated {
-		text += " truncated"
+		words = append(words, "truncated")
 	}
-	return cmp.Or(string(Failure(err).Class), text) + " | " + Counters(response.Usage)
+	return cmp.Or(string(Failure(err).Class), strings.Join(words, " ")) + " | " + Counters(response.Usage)
 }
 
 // Counters shows input, cache read, cache write, output, reasoning and costs.

@@ -164,6 +164,10 @@ type protocolClient interface {
 }
 
 func (s *Settings) client(preset Preset, model capabilities) protocolClient {
+	native := wire.Options{
+		BaseURL: s.BaseURL, APIKey: s.APIKey, Model: s.Model, Provider: s.Provider,
+		MaxOutput: s.MaxOutput, Effort: s.Effort, Budgeted: model.has(budgeted),
+	}
 	switch preset.protocol {
 	case responsesProtocol:
 		return responses.New(responses.Options{
@@ -171,15 +175,10 @@ func (s *Settings) client(preset Preset, model capabilities) protocolClient {
 			MaxOutput: s.MaxOutput, Effort: s.Effort, NoReasoning: model.has(noReasoning),
 		})
 	case anthropicProtocol:
-		return anthropic.New(anthropic.Options{
-			BaseURL: s.BaseURL, APIKey: s.APIKey, Model: s.Model, Provider: s.Provider,
-			MaxOutput: cmp.Or(s.MaxOutput, model.output), Effort: s.Effort, Budgeted: model.has(budgeted),
-		})
+		native.MaxOutput = cmp.Or(s.MaxOutput, model.output)
+		return anthropic.New(native)
 	case geminiProtocol:
-		return gemini.New(gemini.Options{
-			BaseURL: s.BaseURL, APIKey: s.APIKey, Model: s.Model, Provider: s.Provider,
-			MaxOutput: s.MaxOutput, Effort: s.Effort, Budgeted: model.has(budgeted),
-		})
+		return gemini.New(native)
 	default:
 		return chat.New(s.chatOptions(preset, model))
 	}

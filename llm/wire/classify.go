@@ -152,7 +152,7 @@ func (c complaint) overflows(status int) bool {
 	}
 	return !c.throttled(status) && (c.says("input token count") && c.says("exceeds the maximum") ||
 		c.says("exceeds the context window", "prompt is too long", "maximum context length", "maximum prompt length",
-			"reduce the length", "exceeds the available context size"))
+			"reduce the length", "exceeds the available context size", "exceed context limit", "greater than the context length"))
 }
 
 func (c complaint) throttled(status int) bool {

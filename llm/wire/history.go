@@ -105,29 +105,6 @@ func ResultText(m *llm.Message) string {
 // Filler stands in where a protocol demands a user's words and the history has none.
 const Filler = "[No text.]"
 
-// Picture is an image that has been read.
-type Picture struct {
-	MIME string
-	// URL is a data URL.
-	URL string
-}
-
-// Base64 returns the image's data alone.
-func (p Picture) Base64() string { return p.URL[strings.LastIndexByte(p.URL, ',')+1:] }
-
-// Pictures reads images, and returns text with a note for each that cannot be read.
-func Pictures(text string, images []llm.Image) (string, []Picture) {
-	var pictures []Picture
-	for _, image := range images {
-		if url, err := dataURL(image); err == nil {
-			pictures = append(pictures, Picture{image.MIME, url})
-		} else {
-			text += "\n" + MissingImage
-		}
-	}
-	return text, pictures
-}
-
 // Present reports whether a field holds anything.
 func Present(field json.RawMessage) bool {
 	return len(field) > 0 && string(field) != "null" && string(field) != "{}" && string(field) != `""`

@@ -1,16 +1,9 @@
 package wire
 
 import (
-	"encoding/base64"
 	"encoding/json"
-	"errors"
-	"io"
 	"math"
-	"os"
 	"strconv"
-	"strings"
-
-	"paws/llm"
 )
 
 // Count is a token counter in a provider's JSON. Anything but a whole number leaves it
@@ -34,33 +27,4 @@ func (a *Amount) UnmarshalJSON(data []byte) error {
 		*a = Amount(data)
 	}
 	return nil
-}
-
-// MissingImage stands in for an image that cannot be read, so that the conversation goes on.
-const MissingImage = "[An image was attached here, but it can no longer be read.]"
-
-const maxImage = 20 << 20
-
-// dataURL returns an image's file as a data URL.
-func dataURL(image llm.Image) (string, error) {
-	info, err := os.Stat(image.Path)
-	if err != nil {
-		return "", err
-	}
-	if !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > maxImage {
-		return "", errors.New("an image must be a file of up to 20 MiB")
-	}
-	file, err := os.Open(image.Path)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = file.Close() }()
-	var url strings.Builder
-	prefix := "data:" + image.MIME + ";base64,"
-	url.Grow(len(prefix) + base64.StdEncoding.EncodedLen(int(info.Size())))
-	url.WriteString(prefix)
-	encoder := base64.NewEncoder(base64.StdEncoding, &url)
-	_, err = io.CopyN(encoder, file, info.Size())
-	err = errors.Join(err, encoder.Close())
-	return url.String(), err
 }

@@ -6,6 +6,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -190,5 +192,19 @@ func TestNoConnectionIsKeptToAServerThatHangsUp(t *testing.T) {
 		if fmt.Sprint(got) != want {
 			t.Errorf("%s: the requests asked to close: %v", name, got)
 		}
+	}
+}
+
+func TestPicturesGoByTheirContent(t *testing.T) {
+	var images []llm.Image
+	for _, c := range [][2]string{{"image/jpeg", "\x89PNG\r\n\x1a\n"}, {"image/svg+xml", "<svg/>"}, {"image/png", "BM123456"}} {
+		images = append(images, llm.Image{MIME: c[0], Path: filepath.Join(t.TempDir(), "image")})
+		if err := os.WriteFile(images[len(images)-1].Path, []byte(c[1]), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	text, pictures := Pictures("see", images)
+	if text != "see\n"+UnfitImage+"\n"+UnfitImage || len(pictures) != 1 || pictures[0].MIME != "image/png" || pictures[0].Base64() != "iVBORw0KGgo=" {
+		t.Errorf("got %q, %+v", text, pictures)
 	}
 }

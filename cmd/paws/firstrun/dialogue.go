@@ -84,10 +84,10 @@ func (o oneByte) Read(p []byte) (int, error) { return o.Reader.Read(p[:min(len(p
 // readLine reads byte by byte, for the same reason.
 func readLine(in io.Reader) (line []byte, err error) {
 	for next := make([]byte, 1); len(line) < maxAnswer; line = append(line, next[0]) {
-		if _, err := io.ReadFull(in, next); err != nil && len(line) == 0 {
-			return nil, err
-		} else if err != nil || next[0] == '\n' {
+		if _, err := io.ReadFull(in, next); errors.Is(err, io.EOF) && len(line) > 0 {
 			return line, nil
+		} else if err != nil || next[0] == '\n' {
+			return line, err
 		}
 	}
 	return nil, fmt.Errorf("the answer is longer than %d bytes", maxAnswer)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"paws/internal/config"
@@ -37,19 +36,20 @@ func (d dialogue) offerToSave(ctx context.Context, profile config.Profile) error
 
 // save writes a config that only its owner can read. It never replaces a file.
 func save(path string, profile config.Profile) error {
-	text := "# The config of paws. docs/configuration.md describes every key.\n" +
+	var text strings.Builder
+	text.WriteString("# The config of paws. docs/configuration.md describes every key.\n" +
 		"# It may hold keys, so keep it private, or write ${NAME} to read one from the environment.\n" +
-		"profiles:\n  default: # the model that answers\n"
+		"profiles:\n  default: # the model that answers\n")
 	for _, field := range [][2]string{
 		{"provider", profile.Provider}, {"base_url", profile.BaseURL}, {"model", profile.Model}, {"api_key", string(profile.APIKey)},
 	} {
 		if field[1] != "" {
-			text += "    " + field[0] + ": " + strconv.Quote(strings.ReplaceAll(field[1], "${", "$${")) + "\n"
+			fmt.Fprintf(&text, "    %s: %q\n", field[0], strings.ReplaceAll(field[1], "${", "$${"))
 		}
 	}
 	if profile.Provider == providers.Compatible {
-		text += "    # For costs in /usage, give this model's prices in US dollars for a million tokens:\n" +
-			"    # price: {input: 2.00, cache_read: 0.20, output: 10.00}\n"
+		text.WriteString("    # For costs in /usage, give this model's prices in US dollars for a million tokens:\n" +
+			"    # price: {input: 2.00, cache_read: 0.20, output: 10.00}\n")
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
@@ -58,7 +58,7 @@ func save(path string, profile config.Profile) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteString(text)
+	_, err = file.WriteString(text.String())
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
