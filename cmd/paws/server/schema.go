@@ -1,4 +1,3 @@
-// Package server is the HTTP port.
 package server
 
 import (
