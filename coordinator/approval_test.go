@@ -11,9 +11,8 @@ import (
 	"paws/coordinator"
 )
 
-// askToPush starts a world in which a member's turn in the group waits for approval.
-func askToPush(w *world, approvers ...string) (runs *int, id string) {
-	runs = new(int)
+// pushTool needs approval, and counts its runs.
+func pushTool(runs *int) agentcore.Tool {
 	push := agentcore.NewTool("push", "Pushes.", agentcore.Acts, func(context.Context, agentcore.Env, struct{}) (agentcore.Output, error) {
 		*runs++
 		return agentcore.Output{Text: "pushed"}, nil
@@ -21,6 +20,13 @@ func askToPush(w *world, approvers ...string) (runs *int, id string) {
 	push.Assess = func(agentcore.Env, json.RawMessage) (agentcore.Assessment, error) {
 		return agentcore.Assessment{Risk: agentcore.RiskHigh, Reason: "it pushes", Action: "git push"}, nil
 	}
+	return push
+}
+
+// askToPush starts a world in which a member's turn in the group waits for approval.
+func askToPush(w *world, approvers ...string) (runs *int, id string) {
+	runs = new(int)
+	push := pushTool(runs)
 	w.adjust = func(o *coordinator.Options) {
 		o.Concurrency, o.Approvals.Approvers = 1, approvers
 		o.Agent = func(coordinator.Origin) *agentcore.Agent { return &agentcore.Agent{Tools: []agentcore.Tool{push}} }

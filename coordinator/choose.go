@@ -55,12 +55,14 @@ func (c *Coordinator) model(tx *database.Tx, r commands.Request) (commands.Reply
 	return commands.Reply{Text: text}, err
 }
 
+const switchTool = "switch_llm"
+
 // SwitchModel returns the tool by which the agent changes its chat's profile. It is for owners.
 func (c *Coordinator) SwitchModel() agentcore.Tool {
 	type arguments struct {
 		Profile string `json:"profile"`
 	}
-	tool := agentcore.NewTool("switch_llm", "Switch this chat to another model. It applies from the next step on. The profiles:"+c.profileList(),
+	tool := agentcore.NewTool(switchTool, "Switch this chat to another model. It applies from the next step on. The profiles:"+c.profileList(),
 		agentcore.Repeatable, func(ctx context.Context, env agentcore.Env, args arguments) (out agentcore.Output, err error) {
 			err = c.DB.Write(ctx, func(tx *database.Tx) (err error) {
 				out.Text, err = c.choose(tx, env.Chat, args.Profile)

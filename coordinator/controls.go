@@ -21,6 +21,7 @@ func (c *Coordinator) controls() []commands.Command {
 		{Name: "deny", Args: "[id] [reason]", Summary: "refuse a risky action", Role: people.Guest, Run: c.decide(false)},
 		{Name: "why", Args: "[task id]", Summary: "explain what became of your last message, a quoted one, or a task's run", Role: people.Guest, Slow: c.why},
 		{Name: "retry", Summary: "try again what failed here", Role: people.Guest, Run: c.retry},
+		{Name: "export", Summary: "send this conversation as a file", Role: people.Member, Slow: c.export},
 		{Name: "status", Summary: "show the bridges and queues", Role: people.Member, Run: c.status},
 		{Name: "model", Args: "[name]", Summary: "show or choose this chat's model", Role: people.Member, Run: c.model},
 	}

@@ -162,13 +162,16 @@ func (m *meter) rebook(ctx context.Context, b booking, pause time.Duration) erro
 
 // Complete implements llm.Client for the turn's agent.
 func (m *meter) Complete(ctx context.Context, request llm.Request) (llm.Response, error) {
-	n := m.needOf(&m.state, agentcore.IsSummary(ctx))
+	return m.complete(ctx, request, m.needOf(&m.state, agentcore.IsSummary(ctx)))
+}
+
+func (m *meter) complete(ctx context.Context, request llm.Request, n need) (llm.Response, error) {
 	attempt := func(p llm.Profile) (llm.Response, error) {
 		r := request
 		if !p.Vision {
 			r.Messages = withoutImages(r.Messages)
 		}
-		if !agentcore.IsSummary(ctx) {
+		if n.purpose == m.purpose() { // no other text is for the user
 			r.OnText = m.progress.onText()
 		}
 		return p.Client.Complete(ctx, r)

@@ -69,7 +69,7 @@ func (e *explanation) steps(events []agentcore.Event) {
 		case agentcore.Asked:
 			e.add("`%s` needed approval (`%s`), because %s.", body.Tool, body.ID, body.Reason)
 		case agentcore.Decided:
-			e.add("%s", verdict(body))
+			e.add("%s", chats.Verdict(body))
 		case agentcore.Condensed:
 			e.add("The conversation was condensed.")
 		}
@@ -91,16 +91,6 @@ func toolName(call llm.ToolCall) string {
 		call.Name = inner.Name
 	}
 	return strings.NewReplacer("`", "'", "\n", " ").Replace(chats.Shorten(call.Name, maxName))
-}
-
-func verdict(d agentcore.Decided) string {
-	switch {
-	case d.Approved:
-		return "`" + d.By + "` approved it."
-	case d.By != "":
-		return "`" + d.By + "` denied it."
-	}
-	return "Nobody decided in time."
 }
 
 func (e *explanation) calls(conversation int64, from, to time.Time) error {

@@ -33,7 +33,7 @@ func atLeast(role people.Role) func(coordinator.Origin) bool {
 func (a *App) agents() func(coordinator.Origin) *agentcore.Agent {
 	a.offer(atLeast(people.Guest), func() []agentcore.Tool { return []agentcore.Tool{speak.Finish(), speak.SendMessage()} })
 	a.offer(atLeast(people.Member), func() []agentcore.Tool {
-		return []agentcore.Tool{fileeditor.New(a.path("undo")), a.coordinator.Spool.SendFile(), planning.Think(), planning.TaskTracker()}
+		return []agentcore.Tool{fileeditor.New(a.path("undo")), a.coordinator.Spool.SendFile(), planning.Think(), planning.TaskTracker(), coordinator.Delegate()}
 	})
 	if len(a.cfg.Profiles) > 1 {
 		a.offer(atLeast(people.Owner), func() []agentcore.Tool { return []agentcore.Tool{a.coordinator.SwitchModel()} })
