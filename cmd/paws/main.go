@@ -52,7 +52,7 @@ func newCLI() *cobra.Command {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().StringVar(&c.configFlag, "config", "", "the config `file` (default $PAWS_CONFIG, else paws/config.yaml in your config folder)")
 	root.AddCommand(c.serve(), c.chat(), c.queue(), c.conversations())
-	root.AddCommand(slices.Concat(c.usageCommands(), c.loginCommands(), c.taskCommands())...)
+	root.AddCommand(slices.Concat(c.usageCommands(), c.loginCommands(), c.taskCommands(), c.setupCommands(), c.dataCommands(), c.serviceCommands())...)
 	return root
 }
 

@@ -106,7 +106,7 @@ func Open(ctx context.Context, cfg *config.Config, mode Mode, logTo io.Writer) (
 	a.control.HandleStream(ChatStream, a.terminal.Serve)
 	for _, add := range []func() error{
 		a.addPeople, a.addAccounting, a.addLogins, a.addWhatsApp, a.addSandbox, a.addWeb, a.addMemory, a.addTasks, a.addQueue,
-		a.addMCP, a.addSkills, a.addPython, a.addBrowser, a.addHooks, a.addReplay, a.addHTTP,
+		a.addMCP, a.addSkills, a.addPython, a.addBrowser, a.addHooks, a.addReplay, a.addHTTP, a.addDashboard, a.addData,
 	} {
 		if err := add(); err != nil {
 			return nil, errors.Join(err, a.Close())

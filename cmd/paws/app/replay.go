@@ -101,7 +101,7 @@ func (a *App) requestAt(_ context.Context, p Position) (request llm.Request, err
 	if err != nil {
 		return request, err
 	}
-	setup, err := chats.ReadSetup(a.db, state.Setup)
+	setup, _, err := chats.ReadSetup(a.db, state.Setup)
 	return setup.Request(&state, agentcore.Env{Conversation: p.Conversation}), err
 }
 
