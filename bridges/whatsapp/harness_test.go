@@ -1,8 +1,6 @@
 package whatsapp_test
 
 import (
-	"log/slog"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,9 +32,6 @@ func newWorld(t *testing.T, people ...string) *world {
 	server := fakewhatsapp.New(t)
 	w := &world{Server: server, t: t, ann: server.Person("+15550100001", "Ann"), intake: bridgetest.NewIntake(), stop: func() {}}
 	w.options = whatsapp.Options{Path: filepath.Join(t.TempDir(), "whatsapp.db"), People: people}
-	if os.Getenv("WHATSAPP_LOG") != "" {
-		w.options.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))
-	}
 	w.bridge = w.newBridge()
 	return w
 }

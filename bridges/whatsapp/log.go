@@ -7,13 +7,14 @@ import (
 	"time"
 
 	waLog "go.mau.fi/whatsmeow/util/log"
+	"modernc.org/sqlite"
 )
 
 // drainTime is how long a full queue is worked off before the rest is fetched again.
 const drainTime = 2 * time.Second
 
 // libraryLog is whatsmeow's logger. Its lower levels print stanzas and codes, and are dropped.
-// Two faults are told only here; tests pin their wording.
+// Three faults are told only here; tests pin their wording.
 type libraryLog struct{ *session }
 
 func (libraryLog) Debugf(string, ...any)     {}
@@ -33,6 +34,11 @@ func (l libraryLog) Warnf(format string, args ...any) {
 		// Once this returns, stanzas race each other into the queue. Until then no more are read.
 		sleep(l.ctx, drainTime)
 		l.end(errors.New("catching up on a long backlog"))
+	case strings.HasPrefix(format, "Error decrypting message"):
+		// Unless the session has ended, the message is acknowledged even if only the database failed.
+		if err, _ := args[len(args)-1].(error); errors.As(err, new(*sqlite.Error)) {
+			l.end(fmt.Errorf("cannot store a WhatsApp message: %w", err))
+		}
 	case strings.HasPrefix(format, "Failed to encrypt %s for %s"):
 		if sent, ok := l.sending.Load(args[0]); ok {
 			sent.(*attempt).leftOut(args[1])

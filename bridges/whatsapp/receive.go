@@ -138,7 +138,7 @@ func (s *session) translate(ctx context.Context, event *events.Message) (*bridge
 	}
 	m := &bridges.Message{Chat: bridges.Chat{Platform: Platform, ID: chat}, Sent: info.Timestamp, Direct: !group}
 	m.Text, m.Addressed = s.addressing(body)
-	if info.IsFromMe && !(s.shared && (s.self.is(info.Chat) || group && m.Addressed)) {
+	if forPaws := s.shared && (s.self.is(info.Chat) || group && m.Addressed); info.IsFromMe && !forPaws {
 		return nil, nil
 	}
 	if body.media != nil {

@@ -2,6 +2,7 @@ package whatsapp_test
 
 import (
 	"bytes"
+	"database/sql"
 	"errors"
 	"fmt"
 	"io"
@@ -57,6 +58,22 @@ func TestAFailedCommitIsNotOvertaken(t *testing.T) {
 			w.hear("one", "two")
 		})
 	}
+}
+
+func TestAFailureOfTheKeyDatabaseLosesNothing(t *testing.T) {
+	t.Parallel()
+	w := running(t)
+	db, err := sql.Open("sqlite", w.options.Path+"?_pragma=busy_timeout(10000)")
+	w.must(err)
+	defer func() { w.must(db.Close()) }()
+	_, err = db.Exec(`CREATE TRIGGER broken BEFORE INSERT ON whatsmeow_event_buffer BEGIN SELECT RAISE(FAIL, 'the disk is full'); END`)
+	w.must(err)
+	w.ann.Say("one")
+	w.ann.Say("two")
+	w.awaitStatus(bridges.Connecting, "the disk is full")
+	_, err = db.Exec(`DROP TRIGGER broken`)
+	w.must(err)
+	w.hear("one", "two")
 }
 
 func TestABacklogPastTheLibrarysQueueKeepsItsOrder(t *testing.T) {

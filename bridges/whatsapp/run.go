@@ -23,7 +23,7 @@ func (b *Bridge) Run(ctx context.Context, intake bridges.Intake) error {
 	for ctx.Err() == nil {
 		unlock, err := b.lockDevice(ctx)
 		if err != nil {
-			break
+			return nil //nolint:nilerr // ctx has ended
 		}
 		held, release := context.WithCancel(ctx)
 		released := make(chan struct{})

@@ -42,6 +42,19 @@ func TestADoubtfulSendIsSettledByItsReceiptOrItsID(t *testing.T) {
 	}
 }
 
+func TestARecipientGetsAnotherCopyAfterARestart(t *testing.T) {
+	t.Parallel()
+	w := running(t)
+	w.Fail(fakewhatsapp.Fault{Lose: true})
+	id, err := w.bridge.Send(t.Context(), outgoing(w.ann.Number, "unreadable at first"))
+	w.must(err)
+	w.restart()
+	w.ann.AskAgain(id)
+	if shown := w.AwaitShown(w.ann.Number, 1)[0]; shown.ID != id || shown.Text != "unreadable at first" {
+		t.Errorf("shown %+v", shown)
+	}
+}
+
 func TestFailedSends(t *testing.T) {
 	t.Parallel()
 	w := running(t)

@@ -21,7 +21,8 @@ import (
 const (
 	connectTimeout = 2 * time.Minute // the first connection makes and stores 812 keys
 	// lastWord is how long a closed connection may take to say why. whatsmeow reports the two separately.
-	lastWord = 100 * time.Millisecond
+	lastWord  = 100 * time.Millisecond
+	closeWait = 10 * time.Second
 )
 
 // session is one connection.
@@ -107,7 +108,10 @@ func (s *session) close(ctx context.Context, cause error) error {
 		case <-time.After(lastWord):
 		}
 	}
-	s.client.Disconnect()
+	// The end of ctx closes the socket, unless its reader is stuck. Disconnect would race with
+	// that, and can then start a nil function. Until it is due, sends must not wait for a reconnection.
+	s.client.DangerousInternals().ExpectDisconnect() //nolint:staticcheck // the only way to say so
+	time.AfterFunc(closeWait, s.client.Disconnect)
 	s.admitting.Lock() // no Admit outlasts the session
 	defer s.admitting.Unlock()
 

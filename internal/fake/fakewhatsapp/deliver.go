@@ -33,6 +33,13 @@ func (s *Server) AwaitShown(chat string, n int) (all []Shown) {
 	return all
 }
 
+// AskAgain has the device say that it could not decrypt a direct message.
+func (d *Device) AskAgain(id string) {
+	defer d.server.lock()()
+	d.server.enqueue(parent("receipt", attrs{"id": id, "type": "retry", "from": d.address(d.person.lid)},
+		node{Tag: "retry", Attrs: attrs{"id": id, "count": 1, "v": 1, "t": time.Now().Unix()}}), nil)
+}
+
 // deliver takes a message from the linked device.
 func (s *Server) deliver(ctx context.Context, c *connection, n node) error {
 	var fault Fault
@@ -75,7 +82,11 @@ func (s *Server) show(ctx context.Context, n node) (reader *Person, err error) {
 	}
 	chat := to.String()
 	var content *waE2E.Message
-	for _, part := range childrenOf(n, "participants") {
+	parts := childrenOf(n, "participants")
+	if n.GetChildByTag("enc").Attrs["count"] != nil { // another copy, for the device that asked
+		parts = []node{parent("to", attrs{"jid": to}, n.GetChildByTag("enc"))}
+	}
+	for _, part := range parts {
 		jid := part.AttrGetter().JID("jid")
 		d := s.find(jid).devices[jid.Device]
 		m, err := d.decrypt(ctx, part.GetChildByTag("enc"))
