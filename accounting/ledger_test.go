@@ -48,7 +48,7 @@ type books struct {
 
 func openBooks(t testing.TB) books {
 	return books{t, New(map[string]Price{
-		"full":      {rate("3"), rate("0.30"), rate("3.75"), rate("15")},
+		"full":      {rate("3"), rate("0.30"), rate("3.75"), rate("15"), nil},
 		"plain":     {Input: rate("2"), Output: rate("10")},
 		"free":      {Input: rate("0"), Output: rate("0")},
 		"inputOnly": {Input: rate("2")},
@@ -122,7 +122,7 @@ func TestRecordKeepsItsEvidence(t *testing.T) {
 	var got string
 	_, err := b.db.Get(`SELECT concat_ws(' ', state, person, purpose, provider, model, response_model, response_id,
 		took_ms, raw_usage, cost_source, cost_rates) FROM ledger WHERE id = $1`, database.Args{r.ID}, &got)
-	want := "answered ann summary p m m-1 r\uFFFD" + ` 1500 {"prompt_tokens":10} profile {"cache_read":"0.3","input":"3","output":"15"}`
+	want := "answered ann summary p m m-1 r\uFFFD" + ` 1500 {"prompt_tokens":10} profile {"input":"3","cache_read":"0.3","output":"15"}`
 	if err != nil || got != want {
 		t.Errorf("got %s, %v\nwant %s", got, err, want)
 	}
@@ -313,22 +313,4 @@ func BenchmarkRecord(b *testing.B) {
 		}
 		return nil
 	})
-}
-
-// BenchmarkSum reads a ledger of 100,000 calls, one a second, in 1,000 conversations.
-func BenchmarkSum(b *testing.B) {
-	books := openBooks(b)
-	books.write(func(tx *database.Tx) error {
-		return tx.Exec(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100000)
-			INSERT INTO ledger (id, started, state, person, chat, conversation, turn, task, purpose, profile, provider, model,
-				input_estimate, input, output, cost_source, cost_unit, cost_nano, cost_atto, cost_ronto)
-			SELECT i * 1000000, i * 1000, 'answered', 'p', 'c', i % 1000, i, '', 'turn', 'full', 'p', 'm', 0, 100, 10, 'profile', 'USD', 5, 0, 0 FROM n`)
-	})
-	for name, f := range map[string]Filter{"all": {}, "newest1000": {From: time.Unix(99_001, 0)}, "conversation": {Conversation: 7}} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				books.sum(f)
-			}
-		})
-	}
 }

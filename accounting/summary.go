@@ -17,7 +17,7 @@ import (
 func (t Totals) Summary() string {
 	summary := "no calls"
 	if t.Calls > 0 {
-		summary = calls(t.Calls) + ", " + t.tokensText() + ", " + t.Cost.text()
+		summary = calls(t.Calls) + ", " + t.tokensText() + ", " + t.Cost.String()
 	}
 	var gaps []string
 	for _, gap := range [...]struct {
@@ -27,6 +27,7 @@ func (t Totals) Summary() string {
 		{t.Unmeasured, "unmeasured"},
 		{t.Cost.Unpriced, "unpriced"},
 		{t.Cost.Assumed, "priced without cache details"},
+		{t.Cost.Plan, "on a subscription"},
 		{t.Refused, "refused at no cost"},
 	} {
 		if gap.calls > 0 {
@@ -82,13 +83,39 @@ func (t Totals) cacheText() string {
 	return fmt.Sprintf(" (%s%d%% cached)", atLeast(silent), percent)
 }
 
-func (c Cost) text() string {
+// Brief is the cost and the tokens in a few words, for a row or a footer.
+func (t Totals) Brief() string {
+	switch {
+	case t.Calls == 0:
+		return "no calls"
+	case t.Tokens() == 0 && t.Unmeasured > 0:
+		return t.Cost.String() + ", tokens unknown"
+	}
+	return t.Cost.String() + ", " + atLeast(t.Unmeasured) + humanize.Comma(t.Tokens()) + " tokens"
+}
+
+// CacheSaving is a sentence on what the cache saved, or nothing if that is not known.
+func (c Cost) CacheSaving() string {
+	switch c.Saved.Sign() {
+	case 1:
+		return "The cache saved about " + money(c.Saved, USD, false) + "."
+	case -1:
+		return "Writing to the cache has cost about " + money(c.Saved.Neg(), USD, false) + " more than it saved."
+	}
+	return ""
+}
+
+// String words the cost, and says where it is an estimate or incomplete.
+func (c Cost) String() string {
 	var amounts []string
 	for _, unit := range slices.Sorted(maps.Keys(c.Known)) {
 		// "At least $0" would read as free.
 		if value := c.Known[unit]; c.Missing == 0 || !value.IsZero() {
 			amounts = append(amounts, money(value, unit, c.Missing > 0))
 		}
+	}
+	if len(amounts) == 0 && c.Missing == 0 {
+		return "no charge"
 	}
 	if len(amounts) == 0 {
 		return "cost unknown"

@@ -2,8 +2,6 @@ package accounting
 
 import (
 	"fmt"
-	"math"
-	"strings"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -14,7 +12,9 @@ import (
 // Filter selects calls. A zero field selects all.
 type Filter struct {
 	Person, Chat string
+	Task         string
 	Conversation int64
+	Turn         string
 	From, To     time.Time // calls that started at or after From, and before To
 }
 
@@ -51,79 +51,136 @@ type Cost struct {
 	Estimated int64 `json:"estimated"`
 	// Assumed counts the calls among Estimated that lacked a cache rate or counter. See Price.
 	Assumed int64 `json:"assumed"`
+	// Plan counts the calls that a subscription paid for. They have no cost, and are not Missing.
+	Plan int64 `json:"plan,omitempty"`
+	// Saved is the USD that the cache saved, as far as the rates are known. It can be negative.
+	Saved decimal.Decimal `json:"cache_saved_usd,omitzero"`
 }
 
-// sumQuery is one statement, so that it sees one state of the ledger. Its second half
-// adds further amounts to calls that the first half has counted.
-const sumQuery = `
-	SELECT state = 'refused', cost_unit, COUNT(*),
-		COUNT(CASE WHEN input IS NULL OR output IS NULL THEN 1 END),
-		COUNT(CASE WHEN cost_source <> 'provider' THEN 1 END), COUNT(CASE WHEN cost_assumed THEN 1 END),
-		COUNT(input), COALESCE(SUM(input), 0), COUNT(output), COALESCE(SUM(output), 0),
-		COUNT(cache_read), COALESCE(SUM(cache_read), 0), COUNT(cache_write), COALESCE(SUM(cache_write), 0),
-		COUNT(reasoning), COALESCE(SUM(reasoning), 0),
-		COALESCE(SUM(cost_nano), 0), COALESCE(SUM(cost_atto), 0), COALESCE(SUM(cost_ronto), 0)
-	FROM ledger WHERE <filter> GROUP BY 1, 2
-	UNION ALL
-	SELECT FALSE, unit, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, SUM(nano), SUM(atto), SUM(ronto)
-	FROM ledger_extra_costs WHERE EXISTS (SELECT 1 FROM ledger WHERE id = call_id AND <filter>) GROUP BY unit`
+func noTotals() Totals { return Totals{Cost: Cost{Known: map[string]decimal.Decimal{}}} }
+
+// Tokens is all the tokens that are known, in and out.
+func (t Totals) Tokens() int64 { return t.Input.Known + t.Output.Known }
 
 // Sum returns the totals of the calls that f selects.
 func Sum(r database.Reader, f Filter) (Totals, error) {
-	where, args := f.where()
-	totals := Totals{Cost: Cost{Known: map[string]decimal.Decimal{}}}
-	if err := r.Each(strings.ReplaceAll(sumQuery, "<filter>", where), args, totals.addGroup); err != nil {
-		return Totals{}, fmt.Errorf("sum the ledger: %w", err)
-	}
-	return totals, nil
+	report, err := gather(r, f, "")
+	return report.Total, err
 }
 
-func (f Filter) where() (string, database.Args) {
-	from, to := database.At(f.From), int64(math.MaxInt64)
+func gather(r database.Reader, f Filter, by Dimension) (report Report, err error) {
+	var index map[string]int
+	err = f.scan(r, by, measures, func() { report, index = Report{Total: noTotals()}, map[string]int{} }, func(row database.Scanner) error {
+		key, part, err := readGroup(row)
+		if _, seen := index[key]; !seen {
+			index[key], report.Rows = len(report.Rows), append(report.Rows, Row{key, key, noTotals()})
+		}
+		report.Rows[index[key]].merge(part)
+		report.Total.merge(part)
+		return err
+	})
+	if err != nil {
+		return Report{}, fmt.Errorf("sum the ledger: %w", err)
+	}
+	return report, nil
+}
+
+// never is a time after all records, whose microseconds still fit a BIGINT.
+const never = 1 << 50
+
+// scan hands out rows of a key, a unit and sums of the columns, which together make up
+// what f selects. It calls begin first, and again if it must start over.
+func (f Filter) scan(r database.Reader, by Dimension, columns string, begin func(), row func(database.Scanner) error) error {
+	from, to := max(0, database.At(f.From)), int64(never)
 	if !f.To.IsZero() {
 		to = f.To.UnixMilli()
 	}
-	where := `id >= $1 AND started >= $2 AND started < $3 AND ($4 = '' OR person = $4) AND ($5 = '' OR chat = $5)`
-	args := database.Args{from * 1000, from, to, f.Person, f.Chat}
-	if f.Conversation != 0 {
-		return where + ` AND conversation = $6`, append(args, f.Conversation)
+	where, values := f.conditions()
+	spans, key, group := []int64{longSpan, shortSpan, daySpan}, string(by)+", unit", " GROUP BY 1, 2"
+	switch {
+	case f.Conversation != 0 || f.Turn != "":
+		spans = nil
+	case where == "" && by == "" && to-from <= 2*daySpan:
+		spans = []int64{hourSpan}
+	case where == "" && by == "":
+		spans = append(spans, hourSpan)
 	}
-	return where, args
+	if by == "" {
+		key = "'', unit"
+	}
+	for {
+		begin()
+		before, err := readState(r)
+		if err != nil {
+			return err
+		}
+		for _, p := range before.cover(from, to, spans) {
+			source, args := p.source()
+			if err := r.Each("SELECT "+key+", "+sumsOf(columns)+" FROM "+source+where+group, append(args, values...), row); err != nil {
+				return err
+			}
+		}
+		if after, err := readState(r); err != nil || after.generation == before.generation {
+			return err
+		}
+	}
 }
 
-func (t *Totals) addGroup(row database.Scanner) error {
+// conditions returns what f asks besides time, with parameters from $5 on.
+func (f Filter) conditions() (where string, values database.Args) {
+	for _, c := range [...]struct {
+		column string
+		value  any
+	}{{"person", f.Person}, {"chat", f.Chat}, {"task", f.Task}, {"turn", f.Turn}, {"conversation", f.Conversation}} {
+		if c.value != "" && c.value != int64(0) {
+			values = append(values, c.value)
+			where += fmt.Sprintf(" AND %s = $%d", c.column, 4+len(values))
+		}
+	}
+	return where, values
+}
+
+func (t *Totals) counters() [5]*Tokens {
+	return [...]*Tokens{&t.Input, &t.Output, &t.CacheRead, &t.CacheWrite, &t.Reasoning}
+}
+
+// readGroup reads a key, a unit and the measures.
+func readGroup(row database.Scanner) (key string, t Totals, err error) {
 	var (
-		refused                               bool
-		unit                                  *string
-		calls, unmeasured, estimated, assumed int64
-		nano, atto, ronto                     int64
-		counters                              = [...]*Tokens{&t.Input, &t.Output, &t.CacheRead, &t.CacheWrite, &t.Reasoning}
-		reports, sums                         [len(counters)]int64
+		unit                             string
+		costed, nano, atto, ronto, saved int64
+		reports                          [5]int64
 	)
-	columns := []any{&refused, &unit, &calls, &unmeasured, &estimated, &assumed}
-	for i := range counters {
-		columns = append(columns, &reports[i], &sums[i])
+	columns := []any{&key, &unit, &t.Calls, &t.Refused, &t.Unmeasured, &t.Cost.Plan, &t.Cost.Unpriced, &costed, &t.Cost.Estimated, &t.Cost.Assumed}
+	for i, counter := range t.counters() {
+		columns = append(columns, &counter.Known, &reports[i])
 	}
-	if err := row.Scan(append(columns, &nano, &atto, &ronto)...); err != nil {
-		return err
+	err = row.Scan(append(columns, &nano, &atto, &ronto, &saved)...)
+	for i, counter := range t.counters() {
+		counter.Missing = t.Calls - reports[i]
 	}
-	if refused {
-		t.Refused += calls
-		return nil
+	t.Cost.Missing, t.Cost.Saved = t.Calls-costed-t.Cost.Plan, decimal.New(saved, -9)
+	if unit != "" {
+		t.Cost.Known = map[string]decimal.Decimal{unit: fromColumns(nano, atto, ronto)}
 	}
-	t.Calls += calls
-	t.Unmeasured += unmeasured
-	for i, counter := range counters {
-		counter.Known += sums[i]
-		counter.Missing += calls - reports[i]
+	return key, t, err
+}
+
+func (t *Totals) merge(o Totals) {
+	t.Calls += o.Calls
+	t.Refused += o.Refused
+	t.Unmeasured += o.Unmeasured
+	for i, counter := range o.counters() {
+		t.counters()[i].Known += counter.Known
+		t.counters()[i].Missing += counter.Missing
 	}
-	if unit == nil {
-		t.Cost.Missing += calls
-		t.Cost.Unpriced += calls - unmeasured
-		return nil
+	for unit, value := range o.Cost.Known {
+		t.Cost.Known[unit] = t.Cost.Known[unit].Add(value)
 	}
-	t.Cost.Known[*unit] = t.Cost.Known[*unit].Add(fromColumns(nano, atto, ronto))
-	t.Cost.Estimated += estimated
-	t.Cost.Assumed += assumed
-	return nil
+	t.Cost.Missing += o.Cost.Missing
+	t.Cost.Unpriced += o.Cost.Unpriced
+	t.Cost.Estimated += o.Cost.Estimated
+	t.Cost.Assumed += o.Cost.Assumed
+	t.Cost.Plan += o.Cost.Plan
+	t.Cost.Saved = t.Cost.Saved.Add(o.Cost.Saved)
 }

@@ -1,6 +1,6 @@
 -- One row for each model call. NULL means not known, which is not zero.
 CREATE TABLE ledger (
-    -- Never below the call's start in Unix microseconds, so the key is also the index by time.
+    -- The call's start in Unix microseconds, or under a second more, so the key is also the index by time.
     id             AUTO_KEY,
     started        BIGINT NOT NULL,
     state          TEXT NOT NULL CHECK (state = 'pending' OR state = 'answered' OR state = 'failed' OR state = 'refused' OR state = 'lost'),
@@ -14,6 +14,10 @@ CREATE TABLE ledger (
     provider       TEXT NOT NULL,
     model          TEXT NOT NULL,
     input_estimate BIGINT NOT NULL,
+    on_plan        BOOLEAN NOT NULL, -- a subscription pays
+    -- What counts against budgets: the reservation, until better is known. NULL if there is no price.
+    charge_nano    BIGINT,
+    charge_tokens  BIGINT NOT NULL,
 
     took_ms        BIGINT,
     failure        TEXT, -- the class of the error
@@ -27,7 +31,7 @@ CREATE TABLE ledger (
     reasoning      BIGINT,
     raw_usage      TEXT,
 
-    cost_source    TEXT,    -- 'provider' or 'profile'
+    cost_source    TEXT,    -- 'provider', 'profile', or the price table with its date
     cost_rates     TEXT,    -- for an estimate, the applied rates as JSON
     cost_assumed   BOOLEAN, -- a cache rate or counter was lacking
     -- An amount is nano/10^9 + atto/10^18 + ronto/10^27. Each part sums exactly as an integer.
@@ -35,6 +39,7 @@ CREATE TABLE ledger (
     cost_nano      BIGINT,
     cost_atto      BIGINT,
     cost_ronto     BIGINT,
+    saved_nano     BIGINT, -- USD that the cache saved at the known rates, less what writing to it added
     CHECK ((cost_source IS NULL) = (cost_unit IS NULL) AND (cost_unit IS NULL) = (cost_nano IS NULL))
 );
 

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,24 +14,54 @@ import (
 	"paws/cmd/paws/app"
 )
 
-func (c *cli) usageCommands() []*cobra.Command { return []*cobra.Command{c.usage()} }
+func (c *cli) usageCommands() []*cobra.Command { return []*cobra.Command{c.usage(), c.prices()} }
 
 func (c *cli) usage() *cobra.Command {
-	var asJSON bool
+	var request app.UsageRequest
+	var asJSON, asCSV bool
 	cmd := &cobra.Command{
-		Use: "usage", Short: "Show the tokens and cost of all model calls", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			totals, err := call[accounting.Totals](cmd.Context(), c, app.UsageCall, accounting.Filter{})
+		Use: "usage [today|yesterday|week|month|all|2027-01|2027-01-31]", Short: "Show the tokens and cost of model calls",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if n := len(args); n >= 2 && args[n-2] == "by" && request.By == "" { // as in chat
+				request.By, args = args[n-1], args[:n-2]
+			}
+			if len(args) > 1 {
+				return errors.New("give one period, as in: paws usage month --by model")
+			}
+			request.Period = strings.Join(args, "")
+			report, err := call[accounting.Report](cmd.Context(), c, app.UsageCall, request)
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return json.NewEncoder(os.Stdout).Encode(totals)
-			}
-			_, err = fmt.Println(totals.Summary())
-			return err
+			return printReport(report, request, asJSON, asCSV)
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	flags := cmd.Flags()
+	flags.StringVar(&request.By, "by", "", "break it down by model, person, chat, task, purpose or day")
+	flags.StringVar(&request.Person, "person", "", "only this person, as platform:id")
+	flags.StringVar(&request.Chat, "chat", "", "only this chat, as platform:id")
+	flags.StringVar(&request.Task, "task", "", "only this task")
+	flags.BoolVar(&asJSON, "json", false, "print JSON")
+	flags.BoolVar(&asCSV, "csv", false, "print CSV")
+	cmd.MarkFlagsMutuallyExclusive("json", "csv")
 	return cmd
+}
+
+func printReport(report accounting.Report, request app.UsageRequest, asJSON, asCSV bool) error {
+	switch {
+	case asJSON:
+		return json.NewEncoder(os.Stdout).Encode(struct {
+			accounting.Totals
+			Rows []accounting.Row `json:"rows,omitempty"`
+		}{report.Total, report.Rows})
+	case asCSV:
+		if period := cmp.Or(request.Period, "all"); request.By == "" {
+			report.Rows = []accounting.Row{{Key: period, Name: period, Totals: report.Total}}
+		}
+		return report.WriteCSV(os.Stdout, cmp.Or(request.By, "period"))
+	case request.By != "":
+		return report.WriteTable(os.Stdout, request.By)
+	}
+	_, err := fmt.Println(strings.TrimSpace(report.Total.Summary() + "\n" + report.Total.Cost.CacheSaving()))
+	return err
 }

@@ -1,38 +1,288 @@
 package commands
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"paws/accounting"
+	"paws/accounting/chart"
+	"paws/coordinator/chats"
 	"paws/coordinator/people"
 	"paws/internal/database"
+	"paws/llm"
 )
 
-// Usage returns /usage. Every figure is about the chat that asks, so a group learns nothing private.
-func Usage(db database.Reader) Command {
-	return Command{
-		Name: "usage", Summary: "show this chat's tokens and cost", Role: people.Guest,
-		Slow: func(_ context.Context, r Request) (Reply, error) {
-			room := r.Message.Chat.Room()
-			year, month, day := time.Now().In(r.Person.Timezone).Date()
-			var parts []string
-			for _, view := range []struct {
-				title  string
-				filter accounting.Filter
-			}{
-				{"This conversation", accounting.Filter{Conversation: r.Conversation}},
-				{"This chat today", accounting.Filter{Chat: room, From: time.Date(year, month, day, 0, 0, 0, 0, r.Person.Timezone)}},
-				{"This chat this month", accounting.Filter{Chat: room, From: time.Date(year, month, 1, 0, 0, 0, 0, r.Person.Timezone)}},
-			} {
-				totals, err := accounting.Sum(db, view.filter)
-				if err != nil {
-					return Reply{}, err
-				}
-				parts = append(parts, "**"+view.title+"**\n"+totals.Summary())
-			}
-			return Reply{Text: strings.Join(parts, "\n\n")}, nil
-		},
+// Footer is the room setting that, when it is "on", adds each answer's cost to it.
+const Footer chats.Setting = "footer"
+
+// ResetTime is the layout for when a budget starts afresh.
+const ResetTime = "2 Jan at 15:04 MST"
+
+const (
+	maxRows   = 10
+	chartDays = 31
+)
+
+// Money is what /usage and /budget work with.
+type Money struct {
+	DB     *database.DB
+	Ledger *accounting.Ledger
+	People *people.Directory
+	// Profile returns the one that answers in a room.
+	Profile func(r database.Reader, room string) (llm.Profile, error)
+	// PlanLimits, if set, words what is left of the subscription of the person with these accounts.
+	PlanLimits func(accounts []string) string
+}
+
+// Spender describes a call by a person in a room, as far as that decides its price and its budgets.
+func Spender(person people.Person, room string, p llm.Profile) accounting.Call {
+	return accounting.Call{
+		Person: person.ID, Accounts: person.Accounts, Guest: person.Role == people.Guest, Chat: room,
+		Profile: p.Name, Provider: p.Provider, Model: p.Model, Plan: p.Plan != nil,
 	}
+}
+
+// Commands returns /usage and /budget. In a group, every figure is about that group alone.
+func (m Money) Commands() []Command {
+	return []Command{
+		{Name: "usage", Args: "[period] [by …] [chart]", Summary: "show tokens and cost; `/usage help` has more", Role: people.Guest, Slow: m.usage},
+		{Name: "budget", Summary: "show what is left of your budgets; owners can set them", Role: people.Guest, Run: m.budget},
+	}
+}
+
+const usageHelp = "`/usage` takes any of these:\n\n" +
+	"- a period: `today`, `yesterday`, `week`, `month`, `all`, `2027-01` or `2027-01-31`\n" +
+	"- `by model`, `by person`, `by chat`, `by task` or `by purpose`\n" +
+	"- `chart`, for a picture of each day\n" +
+	"- in a direct chat, `here` or `me`; for owners also `for` a person or `in` a chat\n\n" +
+	"`/usage footer on` adds each answer's cost to it."
+
+// view is what a /usage command asks for.
+type view struct {
+	whose  string
+	filter accounting.Filter
+	period accounting.Period
+	by     accounting.Dimension
+	chart  bool
+}
+
+func (m Money) usage(ctx context.Context, r Request) (Reply, error) {
+	words, now := splitWords(r.Args), time.Now().In(r.Person.Timezone)
+	if len(words) > 0 && strings.EqualFold(words[0], "footer") {
+		return m.setFooter(ctx, r, strings.ToLower(strings.Join(words[1:], " ")))
+	}
+	if err := accounting.Fold(ctx, m.DB); err != nil {
+		return Reply{}, err
+	}
+	if len(words) == 0 {
+		return m.overview(r, now)
+	}
+	v, problem := m.parseView(r, words, now)
+	switch {
+	case problem != "":
+		return Reply{Text: problem}, nil
+	case v.chart:
+		return m.chart(v, now)
+	}
+	report, err := m.Report(v.filter, v.by)
+	text := section(v.whose+", "+v.period.Title, report.Total, true)
+	if len(report.Rows) > 0 {
+		text += "\n\nBy " + string(v.by) + ":\n"
+	}
+	for i, row := range report.Rows {
+		if i == maxRows {
+			text += fmt.Sprintf("\n- and %d more", len(report.Rows)-i)
+			break
+		}
+		text += fmt.Sprintf("\n- `%s`: %s", strings.ReplaceAll(row.Name, "`", "'"), row.Brief())
+	}
+	return Reply{Text: text}, err
+}
+
+// Report sums up what f selects. If by is set it has rows, in which people go by their names.
+func (m Money) Report(f accounting.Filter, by accounting.Dimension) (report accounting.Report, err error) {
+	if by == "" {
+		report.Total, err = accounting.Sum(m.DB, f)
+		return report, err
+	}
+	report, err = accounting.Breakdown(m.DB, f, by)
+	for i := 0; by == accounting.ByPerson && i < len(report.Rows) && err == nil; i++ {
+		report.Rows[i].Name, err = m.People.Name(m.DB, report.Rows[i].Key)
+	}
+	return report, err
+}
+
+// splitWords drops the punctuation that phones add.
+func splitWords(args string) (words []string) {
+	for word := range strings.FieldsSeq(args) {
+		if word = strings.TrimRight(strings.Trim(word, "`"), ".,!?"); word != "" {
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+func (m Money) parseView(r Request, words []string, now time.Time) (v view, problem string) {
+	direct, owner := r.Message.Direct, r.Person.Role == people.Owner
+	here, own := accounting.Filter{Chat: r.Message.Chat.Room()}, accounting.Filter{Person: r.Person.ID}
+	switch v.whose, v.filter = "This chat", here; {
+	case direct && owner:
+		v.whose, v.filter = "Everything", accounting.Filter{}
+	case direct:
+		v.whose, v.filter = "You", own
+	}
+	private := false
+	for i := 0; i < len(words); i++ {
+		word, next := strings.ToLower(words[i]), strings.Join(words[i+1:min(i+2, len(words))], "")
+		period, isPeriod := accounting.ParsePeriod(word, now)
+		by, isBy := accounting.ParseDimension(word)
+		switch {
+		case isPeriod && v.period.Title == "":
+			v.period = period
+		case word == "here" || word == "this" && strings.EqualFold(next, "chat"):
+			v.whose, v.filter, i = "This chat", here, i+strings.Count(word, "this")
+		case isBy && v.by == "":
+			v.by = by
+		case word == "chart" || word == "graph":
+			v.chart = true
+		case word == "me" || word == "mine":
+			v.whose, v.filter, private = "You", own, true
+		case (word == "for" || word == "in") && strings.Contains(next, ":"):
+			if !owner {
+				return v, "Only owners can see the usage of other people and chats."
+			}
+			if v.whose, v.filter, private = next, (accounting.Filter{Chat: next}), true; word == "for" {
+				person, err := m.personID(m.DB, r, next)
+				if v.filter = (accounting.Filter{Person: person}); err != nil {
+					return v, "I cannot tell who that is. `/usage by person` lists the ids."
+				}
+			}
+			i++
+		case word == "help":
+			return v, usageHelp
+		case !strings.Contains(" by per this for in time ", " "+word+" ") || word == "by" && next == "":
+			return v, fmt.Sprintf("I cannot use `%s` there. %s", strings.ReplaceAll(chats.Shorten(word, 40), "`", ""), usageHelp)
+		}
+	}
+	// A person's id may be the phone number of a linked account.
+	if !direct && (private || v.by == accounting.ByPerson) {
+		return v, "That is private, so ask me in a direct chat. An owner can ask there for `/usage by person in " + here.Chat + "`."
+	}
+	if v.chart && v.by != "" {
+		return v, "A chart is by day. Ask for the chart and for `by " + string(v.by) + "` one after the other."
+	}
+	if v.period.Title == "" {
+		if v.period, _ = accounting.ParsePeriod("month", now); v.chart {
+			v.period = accounting.Period{Title: "recent days"}
+		}
+	}
+	v.filter.From, v.filter.To = v.period.From, v.period.To
+	return v, ""
+}
+
+// personID returns the person behind an account as someone typed it.
+func (m Money) personID(db database.Reader, r Request, typed string) (string, error) {
+	account, err := people.ParseAccount(typed, r.Message.Chat.Platform)
+	if err != nil {
+		return "", err
+	}
+	person, err := m.People.Lookup(db, account, r.Message.Chat, nil)
+	return cmp.Or(person.ID, account), err
+}
+
+func section(title string, totals accounting.Totals, saving bool) string {
+	text := "**" + title + "**\n" + totals.Summary()
+	if saved := totals.Cost.CacheSaving(); saving && saved != "" {
+		text += "\n" + saved
+	}
+	return text
+}
+
+func (m Money) chart(v view, now time.Time) (Reply, error) {
+	report, err := accounting.Daily(m.DB, v.filter, now, chartDays)
+	if len(report.Rows) == chartDays && v.period.From.IsZero() {
+		v.period.Title = fmt.Sprintf("the last %d days", chartDays)
+	}
+	title := v.whose + ", " + v.period.Title
+	reply := Reply{Text: section(title, report.Total, true), Name: "usage.png"}
+	if err == nil && report.Total.Calls > 0 {
+		reply.Attachment, err = chart.Daily(title, report)
+	}
+	return reply, err
+}
+
+// overview is the bare /usage.
+func (m Money) overview(r Request, now time.Time) (Reply, error) {
+	room := r.Message.Chat.Room()
+	today, _ := accounting.ParsePeriod("today", now)
+	month, _ := accounting.ParsePeriod("month", now)
+	views := []view{
+		{whose: "This conversation", filter: accounting.Filter{Conversation: r.Conversation}},
+		{whose: "This chat today", filter: accounting.Filter{Chat: room, From: today.From}},
+		{whose: "This chat this month", filter: accounting.Filter{Chat: room, From: month.From}},
+	}
+	if r.Message.Direct && r.Person.Role == people.Owner {
+		views = append(views, view{whose: "Everything this month", filter: accounting.Filter{From: month.From}})
+	} else if r.Message.Direct {
+		views = append(views, view{whose: "You this month, in all chats", filter: accounting.Filter{Person: r.Person.ID, From: month.From}})
+	}
+	var parts []string
+	var before accounting.Totals
+	for i, v := range views {
+		var totals accounting.Totals
+		var err error
+		if i > 0 || r.Conversation != 0 { // 0 would select everything
+			if totals, err = accounting.Sum(m.DB, v.filter); err != nil {
+				return Reply{}, err
+			}
+		}
+		if i < 3 || totals.Calls != before.Calls {
+			parts = append(parts, section(v.whose, totals, i == 2))
+		}
+		before = totals
+	}
+	notes, err := m.notes(r, now)
+	return Reply{Text: strings.Join(append(parts, notes...), "\n\n")}, err
+}
+
+// notes says how full the context is, and what is left of budgets and of a subscription.
+func (m Money) notes(r Request, now time.Time) ([]string, error) {
+	profile, err := m.Profile(m.DB, r.Message.Chat.Room())
+	if err != nil {
+		return nil, err
+	}
+	state, err := chats.Load(m.DB, r.Conversation)
+	if err != nil {
+		return nil, err
+	}
+	notes := []string{"Context: about " + humanize.Comma(state.Tokens) + " tokens"}
+	if window := int64(profile.ContextWindow); window > 0 {
+		notes[0] += fmt.Sprintf(" of %s (%d%% full)", humanize.Comma(window), 100*state.Tokens/window)
+	}
+	left, err := m.left(m.DB, r, now)
+	if left != "" {
+		notes = append(notes, left)
+	}
+	if m.PlanLimits != nil && r.Message.Direct {
+		if limits := m.PlanLimits(r.Person.Accounts); limits != "" {
+			notes = append(notes, limits)
+		}
+	}
+	return notes, err
+}
+
+func (m Money) setFooter(ctx context.Context, r Request, value string) (Reply, error) {
+	switch {
+	case value != "on" && value != "off":
+		return Say("Say `/usage footer on` or `/usage footer off`.")
+	case r.Person.Role < people.Member:
+		return Say("Only members can change that.")
+	}
+	err := m.DB.Write(ctx, func(tx *database.Tx) error { return chats.Set(tx, r.Message.Chat.Room(), Footer, value) })
+	return Reply{Text: "The cost under each answer is now " + value + " in this chat."}, err
 }

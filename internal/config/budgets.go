@@ -1,4 +1,62 @@
 package config
 
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/shopspring/decimal"
+)
+
 // Budgets is the section budgets.
-type Budgets struct{}
+type Budgets []Budget
+
+// Budget limits spending. It has USD, Tokens or both, unless it is Unlimited.
+type Budget struct {
+	// Per and Period are in lower case.
+	Per    string `yaml:"per"`
+	Period string `yaml:"period"`
+	// ID is the one person, chat or task that it is for. If empty, each has this budget.
+	ID        string           `yaml:"id"`
+	USD       *decimal.Decimal `yaml:"usd"`
+	Tokens    *int64           `yaml:"tokens"`
+	Unlimited bool             `yaml:"unlimited"`
+}
+
+func (b *Budget) check(place) error {
+	b.Per, b.Period = strings.ToLower(b.Per), strings.ToLower(b.Period)
+	return nil
+}
+
+// ready has the checks, because a value may come from a variable that only the service has.
+func (b *Budget) ready(at place) error {
+	platform, id, _ := strings.Cut(b.ID, ":")
+	switch limited := b.USD != nil || b.Tokens != nil; {
+	case !slices.Contains([]string{"person", "guest", "chat", "task", "all"}, b.Per):
+		return at.key("per").errorf("must be person, guest, chat, task or all")
+	case !slices.Contains([]string{"run", "day", "month"}, b.Period):
+		return at.key("period").errorf("must be run, day or month")
+	case limited && b.Unlimited:
+		return at.key("unlimited").errorf("cannot stand beside usd or tokens")
+	case !limited && !b.Unlimited:
+		return at.key("usd").errorf("is missing; give usd, tokens or both")
+	case b.ID == "" || b.Per == "task":
+	case b.Per == "all" || b.Per == "guest":
+		return at.key("id").errorf("goes only with per: person, chat or task")
+	case id == "" || !slices.Contains(platforms, platform):
+		return at.key("id").errorf("expected platform:id, such as slack:U012AB3CD; /whoami shows it")
+	}
+	return nil
+}
+
+func (c *Budgets) ready(at place) error {
+	seen := map[string]bool{}
+	for i, b := range *c {
+		key := fmt.Sprintln(b.Per, b.Period, b.ID, b.USD != nil, b.Tokens != nil)
+		if seen[key] {
+			return at.errorf("entry %d repeats an earlier budget for the same people and period; keep one", i+1)
+		}
+		seen[key] = true
+	}
+	return nil
+}

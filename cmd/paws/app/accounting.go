@@ -1,28 +1,129 @@
 package app
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
 
 	"paws/accounting"
+	"paws/accounting/prices"
 	"paws/cmd/paws/control"
 	"paws/coordinator/commands"
+	"paws/coordinator/people"
 )
 
-// UsageCall names the control call from an accounting.Filter to its accounting.Totals.
-const UsageCall = "usage"
+// The control calls about money.
+const (
+	UsageCall        = "usage"         // UsageRequest to accounting.Report
+	PricesCall       = "prices"        // provider/model, a profile's name, or "" for all profiles, to []accounting.Quote
+	UpdatePricesCall = "update-prices" // the data's address to the number of models
+)
+
+// UsageRequest asks for a report. Its zero value asks for the total of everything.
+type UsageRequest struct {
+	// Period is read in the config's timezone. By is a dimension, or "day".
+	Period, By         string
+	Person, Chat, Task string
+}
+
+// maxReportDays bounds a report by day.
+const maxReportDays = 3660
 
 func (a *App) newLedger() *accounting.Ledger {
-	prices := map[string]accounting.Price{}
+	own, models := map[string]accounting.Price{}, map[string]prices.Model{}
 	for name, p := range a.cfg.Profiles {
-		prices[name] = accounting.Price(p.Price)
+		own[name] = accounting.Price{Input: p.Price.Input, CacheRead: p.Price.CacheRead, CacheWrite: p.Price.CacheWrite, Output: p.Price.Output}
+		models[name] = prices.Model{Provider: p.Provider, BaseURL: p.BaseURL, Name: p.Model}
 	}
-	return accounting.New(prices)
+	l := accounting.New(own)
+	l.Table, l.Models, l.Zone = &prices.Table{File: a.path("prices.txt")}, models, a.cfg.Timezone.Location
+	l.Budgets = accounting.DefaultBudgets()
+	for _, b := range a.cfg.Budgets {
+		if b.Per == string(accounting.PerPerson) {
+			b.ID = plainAccount(b.ID)
+		}
+		l.Budgets = append(l.Budgets, accounting.Budget{
+			Per: accounting.Per(b.Per), Who: b.ID, Period: accounting.Term(b.Period), USD: b.USD, Tokens: b.Tokens, Origin: accounting.FromConfig,
+		})
+	}
+	return l
+}
+
+func plainAccount(typed string) string {
+	if platform, id, ok := strings.Cut(typed, ":"); ok {
+		return people.Account(platform, id)
+	}
+	return typed
+}
+
+func (a *App) money() commands.Money {
+	return commands.Money{DB: a.db, Ledger: a.ledger, People: a.coordinator.People, Profile: a.coordinator.ProfileOf, PlanLimits: a.planLimits}
 }
 
 func (a *App) addAccounting() error {
-	a.coordinator.Commands.Add(commands.Usage(a.db))
-	control.Handle(a.control, UsageCall, func(_ context.Context, f accounting.Filter) (accounting.Totals, error) {
-		return accounting.Sum(a.db, f)
+	a.coordinator.Commands.Add(a.money().Commands()...)
+	a.coordinator.People.OnMerge(accounting.Move)
+	a.jobs = append(a.jobs, a.foldDaily)
+	control.Handle(a.control, UsageCall, a.usage)
+	control.Handle(a.control, PricesCall, a.quotes)
+	control.Handle(a.control, UpdatePricesCall, func(ctx context.Context, url string) (int, error) {
+		return a.ledger.Table.Update(ctx, url, time.Now())
 	})
 	return nil
+}
+
+// foldDaily keeps the first report, and the first check of a monthly budget, quick.
+func (a *App) foldDaily(ctx context.Context) {
+	for pause := 10 * time.Minute; ; pause = 24 * time.Hour {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+		if err := accounting.Fold(ctx, a.db); err != nil && ctx.Err() == nil {
+			a.log.Error("cannot sum up past usage", "error", err)
+		}
+	}
+}
+
+func (a *App) usage(ctx context.Context, r UsageRequest) (accounting.Report, error) {
+	now := time.Now().In(a.cfg.Timezone.Location)
+	period, ok := accounting.ParsePeriod(cmp.Or(r.Period, "all"), now)
+	if !ok {
+		return accounting.Report{}, fmt.Errorf("%q is no period; use today, yesterday, week, month, all, 2027-01 or 2027-01-31", r.Period)
+	}
+	if err := accounting.Fold(ctx, a.db); err != nil { // as on a full disk; the records still answer
+		a.log.Warn("cannot sum up past usage", "error", err)
+	}
+	filter := accounting.Filter{Person: plainAccount(r.Person), Chat: r.Chat, Task: r.Task, From: period.From, To: period.To}
+	if strings.EqualFold(r.By, "day") {
+		return accounting.Daily(a.db, filter, now, maxReportDays)
+	}
+	by, ok := accounting.ParseDimension(r.By)
+	if !ok && r.By != "" {
+		return accounting.Report{}, fmt.Errorf("cannot break usage down by %q; use model, person, chat, task, purpose or day", r.By)
+	}
+	return a.money().Report(filter, by)
+}
+
+func (a *App) quotes(_ context.Context, name string) (quotes []accounting.Quote, err error) {
+	for _, profile := range slices.Sorted(maps.Keys(a.cfg.Profiles)) {
+		if name == "" || strings.EqualFold(name, profile) || name == a.cfg.Profiles[profile].Model {
+			quotes = append(quotes, a.ledger.Quote(profile, time.Now()))
+		}
+	}
+	if len(quotes) > 0 {
+		return quotes, nil
+	}
+	provider, model, _ := strings.Cut(name, "/")
+	// A table of its own, because a table remembers what it is asked.
+	quote := accounting.TableQuote(&prices.Table{File: a.ledger.Table.File}, prices.Model{Provider: strings.ToLower(provider), Name: model}, time.Now())
+	if quote.Source == "" {
+		return nil, fmt.Errorf("no price for %q; name a profile, or a provider and its model, as in anthropic/claude-sonnet-4-5", name)
+	}
+	return []accounting.Quote{quote}, nil
 }

@@ -1,0 +1,184 @@
+package accounting
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"paws/internal/database"
+)
+
+// The spans of the blocks in ledger_sums, in milliseconds. Blocks are aligned in UTC;
+// whatever a period has beyond whole blocks is read from the records, so any timezone
+// is exact. An hour's block has only the total, and the others have every dimension.
+const (
+	hourSpan  = int64(time.Hour / time.Millisecond)
+	daySpan   = 24 * hourSpan
+	shortSpan = 8 * daySpan
+	longSpan  = 8 * shortSpan
+)
+
+const (
+	dimensions = "person, chat, task, model, purpose, unit"
+	// measures are the columns that ledger_facts and ledger_sums share, in the order of readGroup.
+	measures = "calls, refused, unmeasured, planned, unpriced, costed, estimated, assumed, input, inputs, output, outputs, " +
+		"cache_read, cache_reads, cache_write, cache_writes, reasoning, reasonings, nano, atto, ronto, saved_nano"
+	charges = "charge_nano, charge_tokens, charge_unpriced"
+)
+
+// sumsOf turns a list of columns into a list of their sums.
+func sumsOf(columns string) string {
+	return "COALESCE(SUM(" + strings.ReplaceAll(columns, ", ", "), 0), COALESCE(SUM(") + "), 0)"
+}
+
+// state is what a change or a sum must know of the derived tables.
+type state struct {
+	folded, generation int64
+	tallies, budgets   bool // there are any
+}
+
+func readState(r database.Reader) (s state, err error) {
+	_, err = r.Get(`SELECT folded, generation, EXISTS (SELECT 1 FROM ledger_tallies), EXISTS (SELECT 1 FROM ledger_budgets) FROM ledger_state`,
+		nil, &s.folded, &s.generation, &s.tallies, &s.budgets)
+	return s, err
+}
+
+// Fold sums up the days that have ended, one in each transaction, so that reports need
+// not read their records. No figure depends on whether it has run.
+func Fold(ctx context.Context, db *database.DB) error {
+	for {
+		s, err := readState(db)
+		if err != nil || s.folded >= foldLimit(time.Now()) {
+			return err
+		}
+		if err := db.Write(ctx, foldDay); err != nil {
+			return fmt.Errorf("sum up past days: %w", err)
+		}
+	}
+}
+
+// foldLimit leaves time for the calls that were running at midnight.
+func foldLimit(now time.Time) int64 { return floor(now.Add(-longestCall).UnixMilli(), daySpan) }
+
+func floor(t, span int64) int64 { return t / span * span }
+
+func foldDay(tx *database.Tx) error {
+	s, err := readState(tx)
+	limit := foldLimit(tx.Now())
+	if err != nil || s.folded >= limit {
+		return err
+	}
+	first := limit
+	if _, err := tx.Get(`SELECT started FROM ledger WHERE id >= $1 AND started >= $2 ORDER BY id LIMIT 1`,
+		database.Args{s.folded * 1000, s.folded}, &first); err != nil {
+		return err
+	}
+	through := min(floor(first, daySpan)+daySpan, limit)
+	for _, level := range []struct {
+		span, from int64
+		keep       string
+	}{{hourSpan, 0, "'', '', '', '', '', unit"}, {daySpan, 0, dimensions}, {shortSpan, daySpan, dimensions}, {longSpan, shortSpan, dimensions}} {
+		source, args := piece{level.from, floor(s.folded, level.span), floor(through, level.span)}.source()
+		if err := tx.Exec(fmt.Sprintf(`INSERT INTO ledger_sums (span, started, %[1]s, %[2]s)
+			SELECT %[3]d, started / %[3]d * %[3]d, %[4]s, %[5]s FROM %[6]s GROUP BY 2, 3, 4, 5, 6, 7, 8`,
+			dimensions, measures+", "+charges, level.span, level.keep, sumsOf(measures+", "+charges), source), args...); err != nil {
+			return err
+		}
+	}
+	for _, query := range []string{
+		`UPDATE ledger_state SET folded = $1`, `DELETE FROM ledger_tallies WHERE ends <= $1`, `DELETE FROM ledger_notices WHERE ends <= $1`,
+	} {
+		if err := tx.Exec(query, through); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unfold withdraws the sums that include a time at which a record changes. That takes
+// a call that ends very late, or a clock that was set back.
+func (s state) unfold(tx *database.Tx, at int64) error {
+	if at >= s.folded {
+		return nil
+	}
+	if err := tx.Exec(`DELETE FROM ledger_sums WHERE started + span > $1`, floor(at, daySpan)); err != nil {
+		return err
+	}
+	return tx.Exec(`UPDATE ledger_state SET folded = $1, generation = generation + 1`, floor(at, daySpan))
+}
+
+// piece is a stretch of time that is read from blocks of one span, or from the records if that is 0.
+type piece struct{ span, from, to int64 }
+
+// source returns a table and its condition, with the first four parameters.
+func (p piece) source() (string, database.Args) {
+	if p.span == 0 {
+		return `ledger_facts WHERE started >= $1 AND started < $2 AND id >= $3 AND id < $4`,
+			database.Args{p.from, p.to, p.from * 1000, p.to*1000 + maxLead}
+	}
+	return `ledger_sums WHERE started >= $1 AND started <= $2 AND span = $3 AND started + span <= $4`, database.Args{p.from, p.to - p.span, p.span, p.to}
+}
+
+// cover divides a period into as few pieces as the spans, largest first, allow.
+func (s state) cover(from, to int64, spans []int64) []piece {
+	if from >= to {
+		return nil
+	}
+	if len(spans) == 0 {
+		return []piece{{0, from, to}}
+	}
+	span, smaller := spans[0], spans[1:]
+	first, last := floor(from+span-1, span), floor(min(to, s.folded), span)
+	if first >= last {
+		return s.cover(from, to, smaller)
+	}
+	return slices.Concat(s.cover(from, first, smaller), []piece{{span, first, last}}, s.cover(last, to, smaller))
+}
+
+// Anonymous is the person and the chat of records whose own have been erased.
+const Anonymous = "anonymous"
+
+// Move gives one person's records, and the budgets set for them in chat, to another.
+// Where both have a budget for a period, the other's stays.
+func Move(tx *database.Tx, from, into string) error {
+	if err := tx.Exec(`UPDATE ledger_budgets SET who = $2 WHERE per = 'person' AND who = $1
+		AND period NOT IN (SELECT period FROM ledger_budgets WHERE per = 'person' AND who = $2)`, from, into); err != nil {
+		return err
+	}
+	return rename(tx, PerPerson, from, into)
+}
+
+// Anonymise takes a person's id off their records, and with it the ids of their direct
+// chats and of their messages. Totals stay as they were.
+func Anonymise(tx *database.Tx, person string, directChats ...string) error {
+	if err := tx.Exec(`UPDATE ledger SET turn = '', response_id = NULL WHERE person = $1`, person); err != nil {
+		return err
+	}
+	for _, chat := range directChats {
+		if err := rename(tx, PerChat, chat, Anonymous); err != nil {
+			return err
+		}
+	}
+	return rename(tx, PerPerson, person, Anonymous)
+}
+
+func rename(tx *database.Tx, per Per, from, into string) error {
+	for _, step := range []struct {
+		query string
+		args  database.Args
+	}{
+		{fmt.Sprintf(`UPDATE ledger SET %[1]s = $2 WHERE %[1]s = $1`, per), database.Args{from, into}},
+		{fmt.Sprintf(`UPDATE ledger_sums SET %[1]s = $2 WHERE %[1]s = $1`, per), database.Args{from, into}},
+		{`UPDATE ledger_state SET generation = generation + 1`, nil},
+		{`DELETE FROM ledger_tallies WHERE account IN ($1, $2)`, database.Args{account(per, from), account(per, into)}},
+		{`DELETE FROM ledger_notices WHERE account = $1`, database.Args{account(per, from)}},
+		{`DELETE FROM ledger_budgets WHERE who = $1 AND per = $2`, database.Args{from, string(per)}},
+	} {
+		if err := tx.Exec(step.query, step.args...); err != nil {
+			return fmt.Errorf("move a %s's records: %w", per, err)
+		}
+	}
+	return nil
+}
