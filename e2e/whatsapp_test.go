@@ -216,6 +216,7 @@ func TestWhatsAppFlaky(t *testing.T) {
 	model := paws.useModel(repeat)
 	chat := paws.useWhatsApp()
 	chat.link()
+	chat.owner.Acquaint(filepath.Join(paws.dataDir, "whatsapp.db"))
 	type fault = fakewhatsapp.Fault
 	chat.Fail(fault{Lose: true, Cut: true}, fault{}, fault{Cut: true, NoReceipt: true}, fault{}, fault{Cut: true},
 		fault{Code: 429}, fault{}, fault{Code: 503}, fault{Cut: true}, fault{})

@@ -18,6 +18,7 @@ func TestConformance(t *testing.T) {
 	bridgetest.Run(t, func(t *testing.T) bridgetest.Platform {
 		w := newWorld(t)
 		w.link()
+		w.ann.Acquaint(w.options.Path)
 		return bridgetest.Platform{
 			New: func() bridges.Bridge { return w.newBridge() }, Sender: w.ann.Number, Unacked: w.Unacked,
 			Say:     func(text string) { w.ann.Say(text) },

@@ -40,6 +40,7 @@ func newWorld(t *testing.T, people ...string) *world {
 func running(t *testing.T, people ...string) *world {
 	w := newWorld(t, people...)
 	w.link()
+	w.ann.Acquaint(w.options.Path)
 	w.restart()
 	return w
 }
