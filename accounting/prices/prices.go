@@ -121,7 +121,7 @@ func (m Model) servedBy(provider, address string) bool {
 	if !strings.HasPrefix(m.BaseURL, "https://") {
 		return false
 	}
-	pattern, err := regexp.Compile("^(?:" + address + ")")
+	pattern, err := regexp.Compile("^(?:" + strings.NewReplacer(".*", "[^/]*", "[^.]", "[^./]").Replace(address) + ")") // a wildcard stays within the host
 	if err != nil {
 		return false
 	}

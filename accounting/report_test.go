@@ -1,0 +1,148 @@
+package accounting
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"paws/internal/database"
+	"paws/llm"
+)
+
+// billLine is a call as the provider has it.
+type billLine struct {
+	Reservation
+	person      string
+	open, heard bool // its record is still pending or lost; its answer reached the ledger
+	input       int64
+}
+
+// TestLedgerEqualsTheProvidersBill plays random calls, pauses, crashes, rollbacks, late
+// answers, links and folds. Every report must equal the bill, and every tally the records.
+func TestLedgerEqualsTheProvidersBill(t *testing.T) {
+	for seed, name := range []string{"Asia/Kathmandu", "America/Santiago"} {
+		synctest.Test(t, func(t *testing.T) {
+			random, b, location := rand.New(rand.NewPCG(uint64(seed), 7)), openBooks(t), zone(t, name)
+			budgets := []Budget{{Per: PerPerson, Period: Day, USD: rate("1e6")}, {Per: PerAll, Period: Month, USD: rate("1e6")}}
+			var bill []*billLine
+			for step := range 500 {
+				person := fmt.Sprint("p", random.IntN(3))
+				call := Call{Person: person, Profile: "plain", Turn: "t", Conversation: random.Int64N(9), InputEstimate: random.Int64N(1e4)}
+				switch random.IntN(12) {
+				case 0, 1:
+					time.Sleep(time.Duration(random.Int64N(int64(time.Hour) << random.IntN(10))).Truncate(time.Minute))
+				case 2: // a crash, and a restart with or without budgets
+					b.Ledger = New(b.prices)
+					b.Zone, b.Budgets = location, budgets[:random.IntN(3)]
+					b.write(func(tx *database.Tx) error { return b.Abandon(tx, "t") })
+				case 3:
+					_ = b.db.Write(t.Context(), func(tx *database.Tx) error {
+						_, err := b.Reserve(tx, call)
+						return errors.Join(err, context.Canceled)
+					})
+				case 4:
+					if err := Fold(t.Context(), b.db); err != nil {
+						t.Fatal(err)
+					}
+				case 5:
+					b.write(func(tx *database.Tx) error { return Move(tx, "p0", "p1") })
+					for _, line := range bill {
+						line.person = strings.Replace(line.person, "p0", "p1", 1)
+					}
+				case 6, 7, 8:
+					bill = append(bill, &billLine{Reservation: b.reserve(call), person: person, open: true, input: random.Int64N(1e5)})
+				default:
+					if i := len(bill) - 1 - random.IntN(4); i >= 0 && bill[i].open {
+						bill[i].open, bill[i].heard = false, true
+						b.settle(bill[i].Reservation, answered(billed(tokens(bill[i].input, 0, 0, 0), "1", "credits", fmt.Sprint(bill[i].input, "e-7"), USD)))
+					}
+				}
+				b.checkTallies()
+				if step%10 == 9 {
+					ago := func() time.Time {
+						return time.Now().Add(-time.Duration(random.Int64N(int64(time.Hour) << random.IntN(14))))
+					}
+					b.checkBill(bill, Filter{From: ago(), To: ago(), Person: []string{"", person}[random.IntN(2)]})
+					b.checkBill(bill, Filter{})
+				}
+			}
+			daily, err := Daily(b.db, Filter{}, time.Now().In(location), 1000)
+			for _, day := range daily.Rows {
+				count := len(slices.DeleteFunc(slices.Clone(bill), func(l *billLine) bool { return l.started.In(location).Format(time.DateOnly) != day.Key }))
+				if day.Calls != int64(count) {
+					t.Errorf("%s has %d calls, want %d", day.Key, day.Calls, count)
+				}
+			}
+			if err != nil || daily.Total.Calls != int64(len(bill)) {
+				t.Errorf("the days have %d of %d calls: %v", daily.Total.Calls, len(bill), err)
+			}
+		})
+	}
+}
+
+func (b books) checkBill(bill []*billLine, f Filter) {
+	var calls, missing, input int64
+	for _, line := range bill {
+		at := line.started.UnixMilli()
+		if at < database.At(f.From) || !f.To.IsZero() && at >= f.To.UnixMilli() || f.Person != "" && f.Person != line.person {
+			continue
+		}
+		if calls++; line.heard {
+			input += line.input
+		} else {
+			missing++
+		}
+	}
+	report, err := Breakdown(b.db, f, ByPerson)
+	for _, got := range []Totals{b.sum(f), report.Total} {
+		if err != nil || got.Calls != calls || got.Input != (Tokens{input, missing}) || got.Cost.Missing != missing ||
+			!got.Cost.Known[USD].Equal(decimal.New(input, -7)) || !got.Cost.Known["credits"].Equal(decimal.New(calls-missing, 0)) {
+			b.Fatalf("%+v: got %+v, %v; want %d calls, %d missing, %d tokens", f, got, err, calls, missing, input)
+		}
+	}
+}
+
+func (b books) checkTallies() {
+	var wrong string
+	_, err := b.db.Get(`SELECT account FROM ledger_tallies WHERE (nano, tokens) <> (SELECT TOTAL(charge_nano), TOTAL(charge_tokens) FROM ledger
+		WHERE started >= starts AND started < ends AND account IN ('all ', 'person ' || person))`, nil, &wrong)
+	if err != nil || wrong != "" {
+		b.Fatalf("the tally of %q is not that of its records: %v", wrong, err)
+	}
+}
+
+func TestAnonymiseKeepsTotals(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := openBooks(t)
+		b.Budgets = []Budget{{Per: PerPerson, Period: Month, USD: rate("1")}, {Per: PerChat, Period: Month, USD: rate("1")}}
+		b.spend(Call{Person: "ann", Chat: "with-ann", Turn: "with-ann/1", Profile: "plain"}, "0.9")
+		time.Sleep(72 * time.Hour)
+		b.write(func(tx *database.Tx) error { return errors.Join(foldDay(tx), Anonymise(tx, "ann", "with-ann")) })
+		var left int
+		if _, err := b.db.Get(`SELECT COUNT(*) FROM (SELECT person || chat || turn AS s FROM ledger UNION ALL SELECT person || chat FROM ledger_sums
+			UNION ALL SELECT account FROM ledger_tallies UNION ALL SELECT account FROM ledger_notices) WHERE s LIKE '%ann%'`, nil, &left); err != nil || left > 0 {
+			t.Errorf("%d traces: %v", left, err)
+		}
+		if got := b.sum(Filter{Person: Anonymous}).Brief(); got != "$0.90, 110 tokens" {
+			t.Error(got)
+		}
+	})
+}
+
+func TestCSVKeepsNamesAsTextAndUnknownEmpty(t *testing.T) {
+	b := openBooks(t)
+	b.settle(b.reserve(Call{Model: "\t=1+1;@x"}), answered(llm.Usage{}))
+	report, err := Breakdown(b.db, Filter{}, ByModel)
+	var text strings.Builder
+	if err := errors.Join(err, report.WriteCSV(&text, "model")); err != nil || !strings.HasSuffix(text.String(), "\n' =1+1;'@x,' =1+1;'@x,1,,,,1,1,0,0,\n") {
+		t.Errorf("got %q, %v", text.String(), err)
+	}
+}
