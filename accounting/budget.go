@@ -66,7 +66,8 @@ func DefaultBudgets() []Budget {
 
 func (b Budget) lifted() bool { return b.USD == nil && b.Tokens == nil }
 
-func (b Budget) sameAs(o Budget) bool {
+// SameAs reports whether two budgets are for the same people and period.
+func (b Budget) SameAs(o Budget) bool {
 	return b.Per == o.Per && b.Who == o.Who && b.Period == o.Period
 }
 
@@ -121,7 +122,7 @@ func (b Budget) replaces(o Budget) bool {
 		return b.Per == o.Per || b.Per == PerPerson && o.Per == PerGuest
 	}
 	rank := func(b Budget) int { return slices.Index([]Origin{ByDefault, FromConfig, FromChat}, b.Origin) }
-	return b.sameAs(o) && rank(b) > rank(o)
+	return b.SameAs(o) && rank(b) > rank(o)
 }
 
 // applying returns the budgets that a call must fit.
@@ -151,7 +152,7 @@ func (l *Ledger) AllBudgets(r database.Reader) ([]Budget, error) {
 	stored, err := storedBudgets(r, ` ORDER BY who, per, period`)
 	all := slices.Concat(l.Budgets, stored)
 	return slices.DeleteFunc(slices.Clone(all), func(b Budget) bool {
-		return slices.ContainsFunc(all, func(o Budget) bool { return o.sameAs(b) && o.replaces(b) })
+		return slices.ContainsFunc(all, func(o Budget) bool { return o.SameAs(b) && o.replaces(b) })
 	}), err
 }
 

@@ -9,6 +9,9 @@ import (
 	"paws/accounting/prices"
 )
 
+// BySubscription is the source of a quote for a profile whose calls have no price of their own.
+const BySubscription = "subscription"
+
 // Quote is the rates that a call would be priced at now.
 type Quote struct {
 	Profile string `json:"profile,omitempty"`
@@ -52,8 +55,11 @@ func (q Quote) String() string {
 	if q.Profile != "" {
 		text = strings.TrimSuffix(q.Profile+": "+q.Model, ": ")
 	}
-	if q.Source == "" {
+	switch q.Source {
+	case "":
 		return text + "\n  price unknown"
+	case BySubscription:
+		return text + "\n  paid by a subscription"
 	}
 	text += " (USD for a million tokens; source: " + q.Source + ")"
 	for _, tier := range q.Tiers {

@@ -89,6 +89,7 @@ func dateOf(table string) string {
 }
 
 func find(table string, m Model) *Entry {
+	m.BaseURL = strings.ToLower(m.BaseURL)
 	sections, name := strings.Split(table, "\n@")[1:], strings.ToLower(m.Name)
 	for _, section := range sections {
 		head, _, _ := strings.Cut(section, "\n")

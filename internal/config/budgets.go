@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -50,13 +49,16 @@ func (b *Budget) ready(at place) error {
 }
 
 func (c *Budgets) ready(at place) error {
-	seen := map[string]bool{}
 	for i, b := range *c {
-		key := fmt.Sprintln(b.Per, b.Period, b.ID, b.USD != nil, b.Tokens != nil)
-		if seen[key] {
-			return at.errorf("entry %d repeats an earlier budget for the same people and period; keep one", i+1)
+		if slices.ContainsFunc((*c)[:i], b.clashes) {
+			return at.index(i).errorf("repeats an earlier budget for the same people and period; keep one")
 		}
-		seen[key] = true
 	}
 	return nil
+}
+
+// clashes lets one entry give the dollars and another the tokens.
+func (b *Budget) clashes(o Budget) bool {
+	return b.Per == o.Per && b.Period == o.Period && b.ID == o.ID &&
+		(b.USD != nil && o.USD != nil || b.Tokens != nil && o.Tokens != nil || b.Unlimited || o.Unlimited)
 }

@@ -41,16 +41,24 @@ func (a *App) newLedger() *accounting.Ledger {
 	}
 	l := accounting.New(own)
 	l.Table, l.Models, l.Zone = &prices.Table{File: a.path("prices.txt")}, models, a.cfg.Timezone.Location
-	l.Budgets = accounting.DefaultBudgets()
-	for _, b := range a.cfg.Budgets {
-		if b.Per == string(accounting.PerPerson) {
-			b.ID = plainAccount(b.ID)
-		}
-		l.Budgets = append(l.Budgets, accounting.Budget{
-			Per: accounting.Per(b.Per), Who: b.ID, Period: accounting.Term(b.Period), USD: b.USD, Tokens: b.Tokens, Origin: accounting.FromConfig,
-		})
-	}
+	l.Budgets = append(accounting.DefaultBudgets(), a.budgets()...)
 	return l
+}
+
+// budgets returns the config's. Dollars and tokens for the same people and period are one budget.
+func (a *App) budgets() (budgets []accounting.Budget) {
+	for _, given := range a.cfg.Budgets {
+		b := accounting.Budget{Per: accounting.Per(given.Per), Who: given.ID, Period: accounting.Term(given.Period), Origin: accounting.FromConfig}
+		if b.Per == accounting.PerPerson {
+			b.Who = plainAccount(b.Who)
+		}
+		i := slices.IndexFunc(budgets, b.SameAs)
+		if i < 0 {
+			i, budgets = len(budgets), append(budgets, b)
+		}
+		budgets[i].USD, budgets[i].Tokens = cmp.Or(given.USD, budgets[i].USD), cmp.Or(given.Tokens, budgets[i].Tokens)
+	}
+	return budgets
 }
 
 func plainAccount(typed string) string {
@@ -113,7 +121,11 @@ func (a *App) usage(ctx context.Context, r UsageRequest) (accounting.Report, err
 func (a *App) quotes(_ context.Context, name string) (quotes []accounting.Quote, err error) {
 	for _, profile := range slices.Sorted(maps.Keys(a.cfg.Profiles)) {
 		if name == "" || strings.EqualFold(name, profile) || name == a.cfg.Profiles[profile].Model {
-			quotes = append(quotes, a.ledger.Quote(profile, time.Now()))
+			quote := a.ledger.Quote(profile, time.Now())
+			if a.cfg.Profiles[profile].Provider == "chatgpt" {
+				quote.Source, quote.Tiers = accounting.BySubscription, nil
+			}
+			quotes = append(quotes, quote)
 		}
 	}
 	if len(quotes) > 0 {

@@ -1,0 +1,62 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+)
+
+func (in *installation) expectOutput(want string, args ...string) {
+	in.t.Helper()
+	if got := in.run("", args...); !strings.Contains(got.stdout+got.stderr, want) {
+		in.t.Errorf("paws %s gave %+v, without %q", args, got, want)
+	}
+}
+
+func TestBudgetHoldsAcrossRestarts(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	model := paws.useModel(repeat)
+	paws.set("budgets", `[{per: person, period: month, usd: 0.001}]`)
+	paws.output("one\n")
+	if got := paws.run("two\n", "chat"); !strings.Contains(got.stdout+got.stderr, "your monthly budget ($0.001 a month) is used up") {
+		t.Errorf("got %+v", got)
+	}
+	paws.output("/budget person $1 month\n")
+	paws.output("three\n")
+	model.checkExactBill()
+	paws.expectOutput("\nfake,fake,2,", "usage", "week", "--by", "model", "--csv")
+	paws.expectOutput(`"rows":[{"key":"turn"`, "usage", "by", "purpose", "--json")
+	paws.expectOutput("\ntotal ", "usage", "--by", "day")
+	paws.expectOutput("is no period", "usage", "fortnight")
+	paws.set("budgets", `[{per: person, period: week, usd: 1}]`)
+	paws.expectOutput("must be run, day or month", "chat")
+}
+
+func TestTokenCapBesideADollarCapAdmitsAnUnpricedModel(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	model := paws.useModel(repeat)
+	paws.set("profiles.default.price", `{}`)
+	paws.set("budgets", `[{per: all, period: month, usd: 5}, {per: all, period: month, tokens: 1000000}]`)
+	paws.output("one\n")
+	if calls := model.Bill().Calls; calls != 1 {
+		t.Errorf("%d calls", calls)
+	}
+}
+
+func TestPrices(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	paws.set("profiles.default", `{provider: openai-compatible, base_url: "http://127.0.0.1:1/v1", model: gpt-4o}`)
+	paws.expectOutput("default: gpt-4o\n  price unknown", "prices")
+	paws.expectOutput("above 200,000 tokens in: input 6, cache_read 0.6", "prices", "anthropic/claude-sonnet-4-5")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `[{"id": "acme", "models": [{"id": "m", "match": {"equals": "m"}, "prices": {"input_mtok": 1.5, "output_mtok": 7}}]}]`)
+	}))
+	defer server.Close()
+	paws.expectOutput("models: 1", "prices", "update", "--url", server.URL)
+	paws.expectOutput("input 1.5, output 7", "prices", "acme/m")
+}
