@@ -30,13 +30,15 @@ func (c *Coordinator) timezone(tx *database.Tx, r commands.Request) (_ commands.
 	case "":
 		return commands.Say("Your timezone is `%s`, where it is %s. `/timezone Tokyo` changes it.", zone, tx.Now().In(zone).Format(weekdayClock))
 	case "default", "reset":
-		return commands.Reply{Text: "You are back on the default timezone."}, c.People.SetTimezone(tx, r.Person.ID, nil)
+		notes, err := c.People.ChangeTimezone(tx, r.Person.ID, nil)
+		return commands.Reply{Text: "You are back on the default timezone." + notes}, err
 	}
 	if zone, err = people.Zone(r.Args); err != nil {
 		return commands.Reply{}, err
 	}
 	text := fmt.Sprintf("Your timezone is now `%s`, where it is %s.", zone, tx.Now().In(zone).Format(weekdayClock))
-	return commands.Reply{Text: text}, c.People.SetTimezone(tx, r.Person.ID, zone)
+	notes, err := c.People.ChangeTimezone(tx, r.Person.ID, zone)
+	return commands.Reply{Text: text + notes}, err
 }
 
 func (c *Coordinator) linkAccounts(tx *database.Tx, r commands.Request) (commands.Reply, error) {

@@ -66,10 +66,11 @@ type Rules struct {
 
 // Directory identifies senders. Its hooks must be added before messages arrive.
 type Directory struct {
-	rules    Rules
-	roles    map[string]Role
-	onMerge  []func(tx *database.Tx, from, into string) error
-	onRevoke []func(tx *database.Tx, person string) error
+	rules      Rules
+	roles      map[string]Role
+	onMerge    []func(tx *database.Tx, from, into string) error
+	onRevoke   []func(tx *database.Tx, person string) error
+	onTimezone []TimezoneHook
 
 	messages, guesses meter
 	zones             sync.Map // of *time.Location, by name

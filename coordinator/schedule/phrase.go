@@ -1,0 +1,462 @@
+package schedule
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"paws/coordinator/people"
+)
+
+// phrase is a time as people type it. Each of its parts can be given once, so that
+// in "tomorrow 9am friday report" the last two words are left to the text.
+type phrase struct {
+	words []string // those yet to be read, in lower case
+	err   error    // the question that a part has raised
+
+	instant   time.Time // from RFC 3339
+	in, every span
+	weekdays  uint64 // on which it repeats
+	date      date
+	clock     clock
+	half      string // "am" or "pm", from a word such as "evening"
+	zone      *time.Location
+}
+
+// span is a length of time. Its months and days follow the calendar.
+type span struct {
+	months, days int
+	time         time.Duration
+	set          bool
+}
+
+type date struct {
+	set       bool
+	ahead     int // days from today, if nothing below is set
+	weekday   uint64
+	next      bool // as in "next friday"
+	year, day int
+	month     time.Month
+}
+
+type clock struct {
+	set  bool
+	time time.Duration // since midnight
+	bare bool          // it could be before or after noon
+}
+
+// maxWords is more than any time takes.
+const maxWords = 24
+
+func (p *phrase) found() bool {
+	return p.err != nil || !p.instant.IsZero() || p.in.set || p.every.set || p.weekdays != 0 || p.date.set || p.clock.set
+}
+
+// readPhrase reads the time that a text starts with, and returns the rest as it was typed.
+func readPhrase(text string) (p *phrase, rest string) {
+	p, rest = &phrase{}, strings.TrimSpace(text)
+	rests := []string{rest}
+	for rest != "" && len(p.words) < maxWords {
+		end := strings.IndexFunc(rest+" ", unicode.IsSpace)
+		p.words = append(p.words, strings.ToLower(strings.TrimRight(rest[:end], ",.:;!")))
+		rest = strings.TrimSpace(rest[end:])
+		rests = append(rests, rest)
+	}
+	total := len(p.words)
+	for p.err == nil && slices.ContainsFunc([]func() bool{p.readStamp, p.readEvery, p.readHalf, p.readDate, p.readIn, p.readClock, p.readZone}, p.try) {
+		continue
+	}
+	return p, rests[total-len(p.words)]
+}
+
+// try reads one part, or else leaves the phrase as it was.
+func (p *phrase) try(read func() bool) bool {
+	before := *p
+	if len(p.words) > 0 && read() {
+		return true
+	}
+	*p = before
+	return false
+}
+
+func (p *phrase) peek() string {
+	if len(p.words) == 0 {
+		return ""
+	}
+	return p.words[0]
+}
+
+func (p *phrase) pop() string {
+	word := p.peek()
+	p.words = p.words[min(1, len(p.words)):]
+	return word
+}
+
+func (p *phrase) take(words ...string) bool { return slices.Contains(words, p.peek()) && p.pop() != "" }
+
+func (p *phrase) ask(format string, args ...any) bool {
+	p.err = refuse(format, args...)
+	return true
+}
+
+// fixed reports whether the phrase can take no further date or time of day.
+func (p *phrase) fixed() bool { return !p.instant.IsZero() || p.in.time > 0 }
+
+func (p *phrase) readStamp() bool {
+	if p.fixed() || p.date.set || p.clock.set {
+		return false
+	}
+	p.take("at", "on", "from", "starting")
+	word := strings.ToUpper(p.pop())
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05Z0700"} {
+		if t, err := time.Parse(layout, word); err == nil {
+			p.instant = t
+			return true
+		}
+	}
+	if d, c, ok := strings.Cut(word, "T"); ok && len(d) == len(time.DateOnly) {
+		p.words = append([]string{d, c}, p.words...)
+		ok = p.readDate() && (p.err != nil || p.readClock())
+		p.clock.bare = false
+		return ok
+	}
+	return false
+}
+
+func (p *phrase) readIn() (ok bool) {
+	if p.found() && (!p.clock.set || p.date.set || p.in.set || p.every.set) && (!p.every.set || p.in.set || p.date.set || p.clock.set) {
+		return false
+	}
+	if !p.take("in", "after") && p.found() {
+		return false
+	}
+	p.in, ok = p.readSpan()
+	return ok && (!p.clock.set || p.in.time == 0)
+}
+
+// readSpan reads "10m", "1h30m", "2 hours and 5 minutes" or "half an hour".
+func (p *phrase) readSpan() (s span, ok bool) {
+	for p.err == nil && p.try(func() bool {
+		if s.set {
+			p.take("and")
+		}
+		more, ok := p.readAmounts(s.set)
+		if ok {
+			s = span{s.months + more.months, s.days + more.days, s.time + more.time, true}
+		}
+		return ok
+	}) {
+		continue
+	}
+	return s, s.set
+}
+
+func (p *phrase) readAmounts(further bool) (s span, ok bool) {
+	word := p.pop()
+	if n := slices.Index(strings.Fields("zero one two three four five six seven eight nine ten eleven twelve"), word); n >= 0 {
+		word = strconv.Itoa(n)
+	} else if word == "half" && p.take("a", "an") {
+		word = "0.5"
+	} else if (word == "a" || word == "an") && !further {
+		word = "1"
+	}
+	for first := true; first || word != ""; first = false {
+		unit := strings.TrimLeft(word, "0123456789.-")
+		n, err := strconv.ParseFloat(word[:len(word)-len(unit)], 64)
+		if unit == "" && first {
+			unit = p.pop()
+		}
+		word = strings.TrimLeftFunc(unit, unicode.IsLetter)
+		one := unitOf(unit[:len(unit)-len(word)])
+		switch whole := n == float64(int(n)); {
+		case err != nil || !one.set || (!whole && one.months > 0):
+			return s, false
+		case n < 0:
+			return s, p.ask("A length of time cannot be negative. How long do you mean?")
+		case n*(one.time+time.Duration(one.days+31*one.months)*day).Hours() > 2*maxAhead.Hours():
+			return s, p.ask("That is more than 20 years. How long do you mean?")
+		case whole:
+			s.months, s.days, s.time = s.months+int(n)*one.months, s.days+int(n)*one.days, s.time+time.Duration(n)*one.time
+		default:
+			s.time += time.Duration(n * float64(one.time+time.Duration(one.days)*day)).Round(time.Millisecond)
+		}
+		if s.time > 2*maxAhead {
+			return s, p.ask("That is more than 20 years. How long do you mean?")
+		}
+	}
+	return s, true
+}
+
+func unitOf(word string) span {
+	switch word {
+	case "s", "sec", "secs", "second", "seconds":
+		return span{time: time.Second, set: true}
+	case "m", "min", "mins", "minute", "minutes":
+		return span{time: time.Minute, set: true}
+	case "h", "hr", "hrs", "hour", "hours":
+		return span{time: time.Hour, set: true}
+	case "d", "day", "days":
+		return span{days: 1, set: true}
+	case "w", "wk", "week", "weeks":
+		return span{days: 7, set: true}
+	case "mo", "month", "months":
+		return span{months: 1, set: true}
+	case "y", "year", "years":
+		return span{months: 12, set: true}
+	}
+	return span{}
+}
+
+func (p *phrase) readEvery() (ok bool) {
+	if p.every.set || p.weekdays != 0 || p.in.set || p.fixed() {
+		return false
+	}
+	// After a whole time, "weekly" starts the text, as in "friday 9am weekly report".
+	if i := slices.Index([]string{"hourly", "daily", "weekly", "monthly", "yearly"}, p.peek()); i >= 0 && (!p.clock.set || len(p.words) == 1) {
+		p.every = unitOf([]string{"h", "d", "w", "mo", "y"}[i])
+		return p.pop() != ""
+	}
+	if !p.take("every", "each") {
+		p.take("on")
+		word := p.peek()
+		return (strings.HasSuffix(word, "days") || word == "weekends") && p.readWeekdays()
+	}
+	if p.take("other") {
+		if p.every = unitOf(p.peek()); !p.every.set {
+			p.every = span{days: 14, set: true}
+			return p.readDate()
+		}
+		p.every = span{2 * p.every.months, 2 * p.every.days, 2 * p.every.time, true}
+		return p.pop() != ""
+	}
+	if p.every = unitOf(p.peek()); p.every.set {
+		if word := p.pop(); word == "second" && weekdayOf(p.peek()) != 0 {
+			return p.ask("Do you mean every two weeks? Then write `every other` and the day.")
+		}
+		if p.every.days == 7 && p.try(func() bool { p.take("on"); return p.readWeekdays() }) {
+			p.every = span{}
+		}
+		return true
+	}
+	if p.try(p.readHalf) {
+		p.every = unitOf("day")
+		return true
+	}
+	if p.try(p.readWeekdays) {
+		return true
+	}
+	p.every, ok = p.readSpan()
+	return ok
+}
+
+// readWeekdays reads "weekday", "mon-fri" or "monday, wednesday and friday".
+func (p *phrase) readWeekdays() bool {
+	for p.try(func() bool {
+		if p.weekdays != 0 {
+			p.take("and", "&")
+		}
+		for item := range strings.SplitSeq(p.pop(), ",") {
+			from, to, ranged := strings.Cut(item, "-")
+			first, last := weekdayOf(from), weekdayOf(to)
+			switch {
+			case item == "weekday" || item == "weekdays" || item == "workday":
+				p.weekdays |= workDays
+			case item == "weekend" || item == "weekends":
+				p.weekdays |= weekend
+			case first == 0 || (ranged && last == 0):
+				return false
+			case !ranged && len(p.words) > 1 && p.words[0] == "to" && weekdayOf(p.words[1]) != 0:
+				p.pop()
+				ranged, last = true, weekdayOf(p.pop())
+			}
+			for p.weekdays |= first; ranged && first != last; p.weekdays |= first {
+				first = (first<<1 | first>>6) & allDays
+			}
+		}
+		return true
+	}) {
+		continue
+	}
+	return p.weekdays != 0
+}
+
+// weekdayOf returns a day's bit, or 0.
+func weekdayOf(word string) uint64 {
+	for d := range time.Weekday(7) {
+		if len(word) >= 3 && strings.HasPrefix(strings.ToLower(d.String())+"s", word) {
+			return 1 << d
+		}
+	}
+	return 0
+}
+
+func monthOf(word string) time.Month {
+	for m := time.January; m <= time.December; m++ {
+		if len(word) >= 3 && strings.HasPrefix(strings.ToLower(m.String()), word) {
+			return m
+		}
+	}
+	return 0
+}
+
+func (p *phrase) readHalf() bool {
+	if p.half != "" || p.fixed() {
+		return false
+	}
+	introduced := p.take("at", "this") || (p.take("in") && p.take("the"))
+	if p.clock.set && !introduced { // "9am morning pills"
+		return false
+	}
+	if p.take("morning") {
+		p.half = "am"
+	} else if p.take("afternoon", "evening", "night") {
+		p.half = "pm"
+	}
+	return p.half != ""
+}
+
+func (p *phrase) readDate() bool {
+	if p.date.set || p.in.set || p.weekdays != 0 || p.fixed() {
+		return false
+	}
+	introduced := p.take("on", "this", "from", "starting")
+	if p.every.set && p.clock.set && !introduced {
+		return false
+	}
+	p.date = date{set: true, next: p.take("next")}
+	word := p.peek()
+	switch {
+	case weekdayOf(word) != 0:
+		p.date.weekday = weekdayOf(p.pop())
+		return introduced || !p.clock.set || len(word) > 3 || len(p.words) == 0 // "9am sun cream"
+	case p.date.next:
+		return false
+	case p.take("today"):
+	case p.take("tonight"):
+		p.half = "pm"
+	case p.take("tomorrow", "tmrw", "tmr"):
+		p.date.ahead = 1
+	case p.take("yesterday"):
+		p.date.ahead = -1
+	default:
+		return p.readCalendarDate()
+	}
+	return true
+}
+
+// readCalendarDate reads "2031-03-01", "march 1st", "1 march 2031" or "the 1st".
+func (p *phrase) readCalendarDate() bool {
+	d, word := &p.date, p.peek()
+	if parts := strings.Split(word, "-"); len(parts) == 3 && len(parts[0]) == 4 && strings.Trim(word, "0123456789-") == "" {
+		d.year, d.month, d.day = number(parts[0]), time.Month(number(parts[1])), number(parts[2])
+		if p.pop(); d.month < 1 || d.month > 12 || d.day < 1 || d.year < 1 {
+			return p.ask("There is no date %s. Write it as year-month-day.", word)
+		}
+		return true
+	}
+	if strings.Trim(word, "0123456789/.") == "" && (strings.Contains(word, "/") || strings.Count(word, ".") == 2) {
+		return p.ask("Which is the day and which the month in %s? Write it as `3 April` or `2031-04-03`.", word)
+	}
+	ordinal := p.take("the")
+	if d.month = monthOf(p.peek()); d.month != 0 {
+		p.pop()
+	}
+	word = p.pop()
+	digits := strings.TrimRight(word, "stndrh")
+	if d.day = number(digits); d.day < 1 || d.day > 99 {
+		return false
+	}
+	if d.month == 0 {
+		p.try(func() bool { p.take("of"); d.month = monthOf(p.pop()); return d.month != 0 })
+	}
+	if year := number(p.peek()); d.month != 0 && year >= 1900 && year <= 9999 {
+		d.year = number(p.pop())
+	}
+	return d.month != 0 || (ordinal && digits != word)
+}
+
+// number returns -1 for anything but a few digits.
+func number(word string) int {
+	n, err := strconv.ParseUint(word, 10, 16)
+	if err != nil {
+		return -1
+	}
+	return int(n)
+}
+
+func (p *phrase) readClock() bool {
+	if p.clock.set || p.fixed() {
+		return false
+	}
+	sure := p.take("at", "@")
+	if p.take("noon", "midday") {
+		p.clock = clock{set: true, time: 12 * time.Hour}
+		return true
+	}
+	if p.take("midnight") { // the one that ends the day
+		p.clock = clock{set: true, time: day}
+		return true
+	}
+	word := p.pop()
+	half := strings.TrimLeft(word, "0123456789:.")
+	digits := word[:len(word)-len(half)]
+	if next := p.peek(); half == "" && slices.Contains([]string{"am", "pm", "a.m", "p.m", "o'clock", "o’clock"}, next) {
+		half = p.pop()
+	}
+	if half = strings.ReplaceAll(half, ".", ""); strings.HasSuffix(half, "clock") {
+		half, sure = "", true
+	}
+	parts := strings.Split(strings.ReplaceAll(digits, ".", ":"), ":")
+	if len(parts) > 3 || (half != "" && half != "am" && half != "pm") || (half == "" && !sure && !strings.Contains(digits, ":") && len(p.words) > 0) {
+		return false
+	}
+	var hms [3]int
+	for i, part := range parts {
+		if hms[i] = number(part); hms[i] < 0 || len(part) > 2 || (i > 0 && len(part) < 2) {
+			return false
+		}
+	}
+	hour := hms[0]
+	if hour > 23 || hms[1] > 59 || hms[2] > 59 || (half == "am" && hour > 12) || (half == "pm" && hour == 0) {
+		return p.ask("There is no time of day %s%s. When do you mean?", digits, half)
+	}
+	p.clock = clock{set: true, bare: half == "" && digits[0] != '0' && hour <= 12}
+	p.clock.time = time.Duration(hour)*time.Hour + time.Duration(hms[1])*time.Minute + time.Duration(hms[2])*time.Second
+	p.clock.settle(half)
+	return true
+}
+
+// settle puts the time before or after noon, if half says which.
+func (c *clock) settle(half string) {
+	if half == "" {
+		return
+	}
+	if c.time, c.bare = c.time%(12*time.Hour), false; half == "pm" {
+		c.time += 12 * time.Hour
+	}
+}
+
+// readZone reads "Europe/Berlin", "UTC" or "New York time" after a time of day.
+func (p *phrase) readZone() bool {
+	if p.zone != nil || !p.clock.set {
+		return false
+	}
+	name := p.peek()
+	if end := slices.Index(p.words[:min(4, len(p.words))], "time"); end > 0 {
+		name, p.words = strings.Join(p.words[:end], " "), p.words[end:]
+	} else if slices.Contains([]string{"ist", "cst", "bst"}, name) {
+		return p.ask("Several zones are called %s. Which city do you mean? Write it as `London time`.", strings.ToUpper(name))
+	} else if !strings.Contains(strings.Trim(name, "/"), "/") && !strings.HasPrefix(name, "utc") && !strings.HasPrefix(name, "gmt") &&
+		!slices.Contains(strings.Fields("est edt et cdt mst mdt pst pdt cet cest jst"), name) {
+		return false
+	}
+	p.pop()
+	zone, err := people.Zone(name)
+	if region, _, _ := strings.Cut(name, "/"); err != nil && slices.Contains(strings.Fields("europe america asia africa australia pacific"), region) {
+		p.err = err
+	}
+	p.zone = zone
+	return err == nil || p.err != nil
+}
