@@ -147,16 +147,12 @@ func (s *Scheduler) origin(t *Task, person people.Person) coordinator.Origin {
 	}
 }
 
-// MayWatch reports whether a person may have a script watched in a chat. It must not be called in a transaction that others wait for long.
-func (s *Scheduler) MayWatch(o coordinator.Origin) bool {
-	return s.Scripts != nil && s.Scripts.Allowed(o)
-}
-
-const errNoTerminal = people.Refusal("A watch is only for those who may use the terminal in its chat, and needs a working sandbox.")
+// ErrNoTerminal is the refusal of a watch whose script may not run.
+const ErrNoTerminal = people.Refusal("A watch is only for those who may use the terminal in its chat, and needs a working sandbox.")
 
 func (s *Scheduler) runScript(ctx context.Context, t *Task, o coordinator.Origin) (string, error) {
-	if !s.MayWatch(o) {
-		return "", errNoTerminal
+	if !s.Scripts.Allowed(o) {
+		return "", ErrNoTerminal
 	}
 	env := agentcore.Env{Workspace: o.Workspace, Person: o.Person.ID, Chat: t.Chat.Room(), Owner: o.Person.Role == people.Owner, Private: t.Direct}
 	output, code, err := s.Scripts.Run(ctx, env, t.Script)

@@ -61,7 +61,6 @@ type Options struct {
 	Commands   *commands.Table
 	// Reports names the commands that a task may run. Each must have Slow, and change nothing.
 	Reports []string
-	// Scripts runs the scripts of watches. Without it there are none.
 	Scripts Scripts
 	// Workspaces is the folder that holds each room's workspace.
 	Workspaces string

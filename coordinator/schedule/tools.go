@@ -54,13 +54,13 @@ func (s *Scheduler) Tools() []agentcore.Tool {
 	return []agentcore.Tool{schedule, manage}
 }
 
-// WatchTool returns the tool that makes watches, for those whom MayWatch allows.
-// Assess is the terminal's, so that a script needs the approval that it would need there.
-func (s *Scheduler) WatchTool(assess func(agentcore.Tool) agentcore.Tool) agentcore.Tool {
-	tool := assess(agentcore.NewTool("watch", "Run a script on a schedule, in the sandbox, and run the prompt only when its output or exit code has changed.",
+// WatchTool returns the tool that makes watches. The caller offers it beside the
+// terminal, and has its argument "command" assessed in the same way.
+func (s *Scheduler) WatchTool() agentcore.Tool {
+	tool := agentcore.NewTool("watch", "Run a script on a schedule, in the sandbox, and run the prompt only when its output or exit code has changed.",
 		agentcore.Repeatable, func(ctx context.Context, env agentcore.Env, args watchArgs) (agentcore.Output, error) {
 			return s.createFor(ctx, env, Draft{Kind: Watch, Text: args.Prompt, Script: args.Command, When: When{Every: args.Every, Cron: args.Cron, Timezone: args.Timezone}})
-		}))
+		})
 	tool.OnDemand, tool.Brief = true, "rerun a script, waking you only on a change"
 	return tool
 }

@@ -133,7 +133,7 @@ func (s *Scheduler) listing(r database.Reader, a Asker, everyones bool) (string,
 	if len(tasks) >= PageSize {
 		text.WriteString("\nThere may be more. `paws tasks list` shows all.")
 	}
-	return text.String(), err
+	return strings.TrimSpace(text.String()), err
 }
 
 func (r Run) line(zone Zone) string {

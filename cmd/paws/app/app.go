@@ -53,6 +53,7 @@ type App struct {
 	terminal    *terminal.Bridge
 	coordinator *coordinator.Coordinator
 	control     *control.Server
+	tasks       *schedule.Scheduler
 
 	httpParts
 	loginParts

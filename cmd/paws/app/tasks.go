@@ -1,3 +1,167 @@
 package app
 
-func (a *App) addTasks() error { return nil }
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"paws/agentcore"
+	"paws/agentcore/sandbox"
+	"paws/agentcore/security"
+	shell "paws/agentcore/tools/terminal"
+	"paws/bridges"
+	"paws/bridges/terminal"
+	"paws/cmd/paws/control"
+	"paws/coordinator"
+	"paws/coordinator/people"
+	"paws/coordinator/schedule"
+	"paws/internal/database"
+)
+
+// The control calls for tasks.
+const (
+	TaskListCall    = "tasks.list"    // from a schedule.Filter to a page of TaskAnswers
+	TaskAddCall     = "tasks.add"     // from a NewTask to a TaskAnswer
+	TaskChangeCall  = "tasks.change"  // from a schedule.Change to a TaskAnswer
+	TaskHistoryCall = "tasks.history" // from a task's id to a TaskAnswer
+)
+
+// NewTask is a task that is added from the command line.
+type NewTask struct {
+	schedule.Draft
+	// Chat is platform:id, or platform:id/thread. It defaults to the terminal's, and Person to the terminal's owner.
+	Chat   string `json:"chat"`
+	Person string `json:"person"`
+	Direct bool   `json:"direct"`
+}
+
+// TaskAnswer is a task, and the words for it.
+type TaskAnswer struct {
+	Task *schedule.Task `json:"task"`
+	Runs []schedule.Run `json:"runs"`
+	Text string         `json:"text"`
+}
+
+// taskReports names the chat commands that a task may run. Each must have Slow, and change nothing.
+func taskReports() []string { return []string{"usage"} }
+
+func (a *App) addTasks() error {
+	c := a.coordinator
+	a.tasks = schedule.New(schedule.Options{
+		DB: a.db, Chats: c, People: c.People, Platforms: slices.Sorted(maps.Keys(c.Bridges)), Only: c.Only, Unrendered: terminal.Platform,
+		Commands: c.Commands, Reports: taskReports(), Scripts: watchScripts{a}, Workspaces: c.Workspaces,
+		Limits: schedule.Limits(a.cfg.Tasks), Secrets: a.secrets, Log: a.log,
+	})
+	c.Commands.Add(a.tasks.ChatCommands()...)
+	a.offer(atLeast(people.Member), a.tasks.Tools)
+	a.offer(a.mayRunCommands, func() []agentcore.Tool {
+		return []agentcore.Tool{security.Shell(a.tasks.WatchTool(), func(env agentcore.Env) []string {
+			return slices.Sorted(maps.Keys(a.namedSecrets(context.Background(), env)))
+		})}
+	})
+	a.jobs = append(a.jobs, a.tasks.Run, a.tasks.WatchClock)
+	control.Handle(a.control, TaskListCall, a.listTasks)
+	control.Handle(a.control, TaskAddCall, a.addTask)
+	control.Handle(a.control, TaskChangeCall, func(ctx context.Context, change schedule.Change) (TaskAnswer, error) {
+		return a.writeTask(ctx, change.Action, func(tx *database.Tx) (*schedule.Task, error) { return a.tasks.Apply(tx, taskOperator(), change) })
+	})
+	control.Handle(a.control, TaskHistoryCall, func(_ context.Context, id int64) (answer TaskAnswer, err error) {
+		if answer.Task, answer.Runs, err = a.tasks.History(a.db, taskOperator(), id); err == nil {
+			answer.Text = a.tasks.Story(taskOperator(), answer.Task, answer.Runs)
+		}
+		return answer, err
+	})
+	return nil
+}
+
+// taskOperator is whoever uses the command line.
+func taskOperator() schedule.Asker {
+	return schedule.Asker{
+		Person: people.Person{ID: terminal.Platform + ":" + terminal.Owner, Role: people.Owner},
+		Chat:   bridges.Chat{Platform: terminal.Platform, ID: "main"}, Direct: true, Operator: true,
+	}
+}
+
+func (a *App) listTasks(_ context.Context, f schedule.Filter) (page []TaskAnswer, err error) {
+	tasks, err := schedule.List(a.db, f)
+	for i := range tasks {
+		page = append(page, TaskAnswer{Task: &tasks[i], Text: a.tasks.Line(taskOperator(), &tasks[i])})
+	}
+	return page, err
+}
+
+func (a *App) addTask(ctx context.Context, n NewTask) (_ TaskAnswer, err error) {
+	asker := taskOperator()
+	if n.Chat != "" {
+		room, thread, _ := strings.Cut(n.Chat, "/")
+		platform, id, _ := strings.Cut(room, ":")
+		asker.Chat = bridges.Chat{Platform: strings.ToLower(platform), ID: id, Thread: thread}
+		asker.Direct = n.Direct || asker.Chat.Platform == terminal.Platform
+	}
+	account := asker.Person.ID
+	if n.Person != "" {
+		if account, err = people.ParseAccount(n.Person, asker.Chat.Platform); err != nil {
+			return TaskAnswer{}, err
+		}
+	}
+	if asker.Person, err = a.coordinator.People.Lookup(a.db, account, asker.Chat, nil); err != nil {
+		return TaskAnswer{}, err
+	}
+	if n.Kind == schedule.Watch && !a.mayRunCommands(coordinator.Origin{Person: asker.Person, Message: bridges.Message{Chat: asker.Chat}}) {
+		return TaskAnswer{}, schedule.ErrNoTerminal
+	}
+	return a.writeTask(ctx, "", func(tx *database.Tx) (*schedule.Task, error) { return a.tasks.Create(tx, asker, n.Draft) })
+}
+
+func (a *App) writeTask(ctx context.Context, action schedule.Action, write func(*database.Tx) (*schedule.Task, error)) (answer TaskAnswer, err error) {
+	if err := a.db.Write(ctx, func(tx *database.Tx) (err error) {
+		answer.Task, err = write(tx)
+		return err
+	}); err != nil {
+		return TaskAnswer{}, err
+	}
+	t := answer.Task
+	answer.Text = t.Confirm(action)
+	if fires := a.mode != Offline && cmp.Or(a.coordinator.Only, t.Chat.Platform) == t.Chat.Platform; !fires && (t.Running || t.State == schedule.Active) {
+		answer.Text += "\nIt can run only while \"paws serve\" does, which is not running now."
+	}
+	return answer, nil
+}
+
+// watchScripts runs a watch's script with the rights that its creator has in the terminal.
+type watchScripts struct{ *App }
+
+func (w watchScripts) Allowed(o coordinator.Origin) bool { return w.mayRunCommands(o) }
+
+func (w watchScripts) Run(ctx context.Context, env agentcore.Env, script string) (_ string, code int, err error) {
+	var output strings.Builder
+	cmd := sandbox.Cmd{
+		Args: []string{"bash", "--norc", "--noprofile", "-c", script}, Workspace: env.Workspace, Network: true,
+		Stdout: &output, Stderr: &output, Limits: sandbox.Limits{Output: schedule.MaxOutput},
+	}
+	if env.Private {
+		cmd.Env = append(cmd.Env, "HOME="+w.sandbox.Inside(env.Workspace))
+	}
+	for name, value := range w.namedSecrets(ctx, env) {
+		if strings.Contains(script, "$"+name) || strings.Contains(script, "${"+name) {
+			cmd.Env = append(cmd.Env, name+"="+value)
+		}
+	}
+	if !env.Owner {
+		if cmd.Protect, err = shell.ProtectedPaths(env.Workspace); err != nil {
+			return "", 0, err
+		}
+	}
+	err = w.sandbox.Run(ctx, cmd)
+	if errors.Is(err, sandbox.ErrOutput) {
+		return "", 0, fmt.Errorf("it printed more than %d KiB", schedule.MaxOutput>>10)
+	}
+	if exit, ok := errors.AsType[*sandbox.ExitError](err); ok {
+		code, err = exit.Code, nil
+	}
+	return output.String(), code, err
+}
