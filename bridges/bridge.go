@@ -64,7 +64,8 @@ type State string
 const (
 	Connecting State = "connecting" // it has no link, and is trying to get one
 	Connected  State = "connected"
-	Broken     State = "broken" // it needs the owner
+	Broken     State = "broken"  // it needs the owner
+	Standby    State = "standby" // another process is to hold the connection
 )
 
 // Historian is a bridge that can read what was said before paws was called into a thread.

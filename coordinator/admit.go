@@ -28,6 +28,11 @@ const (
 // Admit implements bridges.Intake.
 func (l *link) Admit(ctx context.Context, messages []bridges.Message, cursors []bridges.Cursor) error {
 	return l.DB.Write(ctx, func(tx *database.Tx) error {
+		if held := l.held.Load(); held != nil {
+			if err := held.Renew(tx); err != nil {
+				return err
+			}
+		}
 		for _, m := range messages {
 			if err := l.admit(tx, m); err != nil {
 				return fmt.Errorf("admit %s: %w", messageKey(m), err)

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"slices"
+	"strconv"
 
 	"paws/coordinator/chats"
 	"paws/coordinator/commands"
@@ -29,7 +30,16 @@ func (c *Coordinator) controls() []commands.Command {
 
 // OnStop has f called, with the chat's conversation, whenever /stop is used by someone
 // who may stop what runs there. F must not block. OnStop must not be called after Run.
-func (c *Coordinator) OnStop(f func(conversation int64)) { c.onStop = append(c.onStop, f) }
+func (c *Coordinator) OnStop(f func(conversation int64)) {
+	c.onStop = append(c.onStop, f)
+	c.DB.Subscribe(stopTopic, func(payload string) {
+		if conversation, err := strconv.ParseInt(payload, 10, 64); err == nil {
+			f(conversation)
+		}
+	})
+}
+
+const stopTopic = "stop"
 
 // stop ends the asker's work in the chat. An owner also ends a running turn of anyone else.
 func (c *Coordinator) stop(tx *database.Tx, r commands.Request) (commands.Reply, error) {
@@ -51,9 +61,7 @@ func (c *Coordinator) stop(tx *database.Tx, r commands.Request) (commands.Reply,
 		stopped += n
 	}
 	if r.Person.Role >= people.Member && (!busy || slices.Contains(senders, head.Sender)) {
-		for _, f := range c.onStop {
-			tx.OnCommit(func() { f(r.Conversation) })
-		}
+		tx.Publish(stopTopic, strconv.FormatInt(r.Conversation, 10))
 	}
 	switch {
 	case stopped > 1:

@@ -101,9 +101,14 @@ func (c *Coordinator) Run(ctx context.Context) error {
 	for i, l := range c.running {
 		senders[i] = l.sender
 	}
-	// The database's process lock shows that whoever held these claims is dead.
-	if err := c.DB.Write(ctx, func(tx *database.Tx) error {
-		for _, w := range append(senders, c.turns, c.slow) {
+	workers := []*lanes.Worker{c.turns, c.slow}
+	for _, l := range c.running {
+		if !l.contested() {
+			workers = append(workers, l.sender)
+		}
+	}
+	if err := c.DB.Insist(ctx, func(tx *database.Tx) error {
+		for _, w := range workers {
 			if err := w.Recover(tx); err != nil {
 				return err
 			}
@@ -115,7 +120,11 @@ func (c *Coordinator) Run(ctx context.Context) error {
 
 	var links, sends, work stage
 	for _, l := range c.running {
-		links.start(l.run)
+		if l.contested() {
+			links.start(l.contend)
+		} else {
+			links.start(l.run)
+		}
 		sends.start(l.sender.Run)
 	}
 	work.start(c.turns.Run)

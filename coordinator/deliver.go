@@ -76,6 +76,9 @@ func (d *delivery) send(ctx context.Context) (id string, err error) {
 			return id, err
 		}
 	}
+	if err := d.claim.Confirm(ctx); err != nil {
+		return "", &bridges.SendError{Outcome: bridges.Unavailable, Err: err}
+	}
 	// An earlier doubt stays while errors go on, in case that attempt shows up late.
 	id, err = d.bridge.Send(ctx, d.Outgoing)
 	switch {
@@ -128,7 +131,8 @@ func (d *delivery) fail(tx *database.Tx, failure *bridges.SendError) error {
 	pause := failure.RetryAfter
 	if _, connects := d.state(); connects != d.connects { // it came back during the attempt
 		pause = 0
-	} else if pause == 0 { // the longer the outage, the longer the pause
+	} else if pause == 0 || (tx.Shared() && !d.contested()) { // a session may be attached to another process
+		// The longer the outage, the longer the pause.
 		pause = lanes.Policy{Backoff: max(time.Second/4, tx.Now().Sub(d.claim.Created)/4), MaxBackoff: 20 * time.Second}.Pause(1)
 	}
 	return d.claim.Postpone(tx, cause, pause)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"paws/bridges"
@@ -16,14 +17,13 @@ import (
 const (
 	maxSlowCommands = 4
 	maxSends        = 256 // at once, on one platform
-	lease           = time.Minute
 )
 
 var (
 	// A turn's own retries of the model are inside one attempt, so these are crashes and faults.
-	turnPolicy = lanes.Policy{Lease: lease, Attempts: 10, Backoff: 250 * time.Millisecond, MaxBackoff: 10 * time.Second}
+	turnPolicy = lanes.Policy{Attempts: 10, Backoff: 250 * time.Millisecond, MaxBackoff: 10 * time.Second}
 	// These attempts span more than an hour of errors from a platform that is otherwise up.
-	sendPolicy = lanes.Policy{Lease: lease, Attempts: 80, Backoff: 250 * time.Millisecond, MaxBackoff: time.Minute}
+	sendPolicy = lanes.Policy{Attempts: 80, Backoff: 250 * time.Millisecond, MaxBackoff: time.Minute}
 )
 
 // link is one bridge with its queues. It is that bridge's bridges.Intake.
@@ -34,6 +34,8 @@ type link struct {
 
 	intake, commands, outbox *lanes.Queue
 	sender                   *lanes.Worker
+	// held is the latest claim on the connection, if several processes take turns at it.
+	held atomic.Pointer[lanes.Claim]
 
 	mu       sync.Mutex
 	status   bridges.Status
@@ -43,9 +45,9 @@ type link struct {
 func newLink(c *Coordinator, platform string) *link {
 	return &link{
 		Coordinator: c, platform: platform, bridge: c.Bridges[platform],
-		intake:   lanes.NewQueue("intake:"+platform, turnPolicy),
-		commands: lanes.NewQueue("commands:"+platform, turnPolicy),
-		outbox:   lanes.NewQueue("outbox:"+platform, sendPolicy),
+		intake:   lanes.NewQueue("intake:"+platform, c.leased(turnPolicy)),
+		commands: lanes.NewQueue("commands:"+platform, c.leased(turnPolicy)),
+		outbox:   lanes.NewQueue("outbox:"+platform, c.leased(sendPolicy)),
 		status:   bridges.Status{State: bridges.Connecting},
 	}
 }
@@ -76,8 +78,13 @@ func (l *link) run(ctx context.Context) {
 }
 
 // Cursors implements bridges.Intake.
-func (l *link) Cursors(context.Context) ([]bridges.Cursor, error) {
-	return chats.Cursors(l.DB, l.platform)
+func (l *link) Cursors(ctx context.Context) ([]bridges.Cursor, error) {
+	for {
+		cursors, err := chats.Cursors(l.DB, l.platform)
+		if !errors.Is(err, database.ErrUnavailable) || sleep(ctx, time.Second) != nil {
+			return cursors, err
+		}
+	}
 }
 
 // Report implements bridges.Intake.
@@ -104,7 +111,9 @@ func (l *link) Report(status bridges.Status) {
 		change = func(tx *database.Tx) error { return l.outbox.Hasten(tx, "") }
 	}
 	if change != nil {
-		if err := l.DB.Write(context.Background(), change); err != nil {
+		patience, cancel := context.WithTimeout(context.Background(), time.Minute)
+		defer cancel()
+		if err := l.DB.Insist(patience, change); err != nil {
 			l.Log.Error("cannot record a bridge's state", "platform", l.platform, "error", err)
 		}
 	}

@@ -177,7 +177,8 @@ func (m *meter) complete(ctx context.Context, request llm.Request, n need) (llm.
 		return p.Client.Complete(ctx, r)
 	}
 	response, err := m.call(ctx, n, attempt)
-	if failure, ok := errors.AsType[*llm.Error](err); ok && failure.Class == llm.Fatal && slices.ContainsFunc(request.Messages, hasImages) {
+	if failure, ok := errors.AsType[*llm.Error](err); ok && m.last.Vision && slices.ContainsFunc(request.Messages, hasImages) &&
+		(failure.Class == llm.Fatal || failure.Class == llm.Retry) { // servers that cannot see answer with either
 		request.Messages, n.images = withoutImages(request.Messages), false // the likeliest cause
 		return m.call(ctx, n, attempt)
 	}

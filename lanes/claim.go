@@ -1,6 +1,7 @@
 package lanes
 
 import (
+	"context"
 	"sync/atomic"
 	"time"
 
@@ -10,8 +11,9 @@ import (
 // Claim is the right to work on an item. Each method fails with ErrFenced once that right is gone.
 type Claim struct {
 	Item
-	queue *Queue
-	ended atomic.Bool // settled or released
+	queue   *Queue
+	ended   atomic.Bool  // settled or released
+	renewed atomic.Int64 // when the lease was last renewed, if it has been
 }
 
 // Spent reports whether the item had no attempts left for this claim. Its holder must then set it aside.
@@ -19,7 +21,21 @@ func (c *Claim) Spent() bool { return c.Attempts > c.queue.policy.Attempts }
 
 // Renew extends the lease. It is also the fence for whatever else the transaction writes.
 func (c *Claim) Renew(tx *database.Tx) error {
-	return c.update(tx, `due = $3`, database.At(tx.Now().Add(c.queue.policy.Lease)))
+	err := c.update(tx, `due = $3`, database.At(tx.Now().Add(c.queue.policy.Lease)))
+	if err == nil {
+		tx.OnCommit(func() { c.renewed.Store(database.At(tx.Now())) })
+	}
+	return err
+}
+
+// Confirm returns nil if a good part of the lease is left, and otherwise renews it first.
+// A job calls it just before it acts on the world, in case its process has been frozen.
+func (c *Claim) Confirm(ctx context.Context) error {
+	db := c.queue.worker.db
+	if since := time.UnixMilli(max(c.renewed.Load(), database.At(c.Claimed))); db.Now().Sub(since) < c.queue.policy.Lease/2 {
+		return nil
+	}
+	return db.Write(ctx, c.Renew)
 }
 
 // Complete settles the item as done, and drops its payload. The lane moves on.

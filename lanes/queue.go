@@ -1,6 +1,7 @@
 package lanes
 
 import (
+	"strconv"
 	"time"
 
 	"paws/internal/database"
@@ -90,8 +91,11 @@ func (i *Item) claim(now time.Time, policy Policy) {
 // and the time at which one will be, or zero.
 func (q *Queue) Claim(tx *database.Tx) (_ *Claim, next time.Time, err error) {
 	c := &Claim{queue: q}
-	found, err := tx.Get(`SELECT `+itemColumns+` FROM lane_items WHERE queue = $1 AND due IS NOT NULL ORDER BY due, id LIMIT 1`,
-		database.Args{q.name}, c.fields()...)
+	query := `SELECT ` + itemColumns + ` FROM lane_items WHERE queue = $1 AND due IS NOT NULL ORDER BY due, id LIMIT 1`
+	if tx.Shared() {
+		query += ` FOR UPDATE SKIP LOCKED` // a row that some other session holds delays only its own lane
+	}
+	found, err := tx.Get(query, database.Args{q.name}, c.fields()...)
 	if !found || c.Due.After(tx.Now()) {
 		return nil, c.Due, err
 	}
@@ -135,7 +139,7 @@ func (q *Queue) Interrupt(tx *database.Tx, lane, sender string) (int, error) {
 	if found, err := tx.Get(mark+`due IS NOT NULL RETURNING id`, database.Args{q.name, lane, sender}, &head); !found {
 		return int(waiting), err
 	}
-	tx.OnCommit(func() { q.worker.interrupt(head) })
+	tx.Publish(interruptTopic, strconv.FormatInt(head, 10))
 	return int(waiting) + 1, q.Hasten(tx, lane)
 }
 
@@ -172,8 +176,11 @@ func (q *Queue) promote(tx *database.Tx, lane string) error {
 	return tx.Exec(`UPDATE lane_items SET state = 'ready', due = $2 WHERE id = $1`, id, database.At(tx.Now()))
 }
 
+// wakeAt tells the queue's workers, in every process, that something falls due.
 func (q *Queue) wakeAt(tx *database.Tx, due time.Time) {
-	if q.worker != nil {
-		tx.OnCommit(func() { q.worker.expect(q, due) })
-	}
+	tx.Publish(q.topic(), strconv.FormatInt(database.At(due), 10))
 }
+
+func (q *Queue) topic() string { return "due " + q.name }
+
+const interruptTopic = "interrupt"

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"runtime/debug"
+	"strconv"
 	"strings"
 	"time"
 
@@ -65,8 +66,16 @@ func (w *Worker) renew(tx *database.Tx) error {
 		tx.OnRollback(func() { w.renewBy(tx.Now()) })
 		if err := claim.Renew(tx); errors.Is(err, ErrFenced) {
 			cancel(err)
+			continue
 		} else if err != nil {
 			return err
+		}
+		head, _, err := claim.queue.Head(tx, claim.Lane)
+		if err != nil {
+			return err
+		}
+		if head.Interrupted {
+			tx.OnCommit(func() { cancel(ErrInterrupted) })
 		}
 		w.renewBy(tx.Now().Add(claim.queue.policy.Lease / 3))
 	}
@@ -117,7 +126,7 @@ func (w *Worker) work(ctx context.Context, c *Claim, job Job) {
 		delete(w.held, c)
 		w.slots--
 		if err != nil { // the item is still claimed, and comes back when its lease ends
-			w.next[c.queue] = earliest(w.next[c.queue], time.Now().Add(c.queue.policy.Lease))
+			w.next[c.queue] = earliest(w.next[c.queue], w.db.Now().Add(c.queue.policy.Lease))
 		}
 	})
 }
@@ -144,10 +153,8 @@ func (w *Worker) fail(tx *database.Tx, c *Claim, cause error) error {
 	return c.Retry(tx, note, 0)
 }
 
-func (w *Worker) interrupt(id int64) {
-	if w == nil {
-		return
-	}
+func (w *Worker) interrupt(payload string) {
+	id, _ := strconv.ParseInt(payload, 10, 64) // a signal that was missed is made up for by the next renewal
 	w.locked(func() {
 		for claim, cancel := range w.held {
 			if claim.ID == id {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strconv"
 	"sync"
 	"time"
 
@@ -54,21 +55,30 @@ type Worker struct {
 
 // NewWorker returns a worker that runs at most limit jobs at once.
 func NewWorker(db *database.DB, limit int, log *slog.Logger) *Worker {
-	return &Worker{
+	w := &Worker{
 		db: db, log: log, limit: limit, wake: make(chan struct{}, 1),
 		handlers: map[*Queue]Handler{}, next: map[*Queue]time.Time{}, held: map[*Claim]context.CancelCauseFunc{},
 	}
+	db.Subscribe(interruptTopic, w.interrupt)
+	return w
 }
 
 // Handle has the worker work a queue. It must be called before the queue or the worker is used.
 func (w *Worker) Handle(q *Queue, h Handler) {
 	q.worker, w.handlers[q], w.queues = w, h, append(w.queues, q)
+	w.db.Subscribe(q.topic(), func(payload string) {
+		due, _ := strconv.ParseInt(payload, 10, 64) // with none, something may be due now
+		w.expect(q, time.UnixMilli(max(1, due)))
+	})
 }
 
-// Recover takes over what a dead process left claimed, and lets the worker claim once tx commits.
+// Recover lets the worker claim once tx commits. If this process has the database to
+// itself, it takes over at once what a dead one left claimed; otherwise the leases decide.
 func (w *Worker) Recover(tx *database.Tx) error {
 	for _, q := range w.queues {
-		if err := q.EndLeases(tx); err != nil {
+		if tx.Shared() {
+			q.wakeAt(tx, tx.Now())
+		} else if err := q.EndLeases(tx); err != nil {
 			return err
 		}
 	}
@@ -80,13 +90,13 @@ func (w *Worker) Recover(tx *database.Tx) error {
 func (w *Worker) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		due := w.due()
-		if !due.IsZero() && !due.After(time.Now()) {
+		if !due.IsZero() && !due.After(w.db.Now()) {
 			err := w.db.Write(ctx, w.sweep)
 			if err == nil || ctx.Err() != nil {
 				continue
 			}
 			w.log.Error("cannot claim work", "error", err)
-			w.sleep(ctx, time.Now().Add(troublePause), nil)
+			w.sleep(ctx, w.db.Now().Add(troublePause), nil)
 			continue
 		}
 		w.sleep(ctx, due, w.wake)
@@ -104,7 +114,7 @@ func (w *Worker) Run(ctx context.Context) {
 func (w *Worker) sleep(ctx context.Context, until time.Time, wake <-chan struct{}) {
 	var due <-chan time.Time
 	if !until.IsZero() {
-		due = time.After(time.Until(until))
+		due = time.After(until.Sub(w.db.Now()))
 	}
 	select {
 	case <-due:
@@ -120,7 +130,7 @@ func (w *Worker) StopClaiming() { w.locked(func() { w.open = false }) }
 func (w *Worker) Drain(ctx context.Context) {
 	w.await(ctx, func() bool {
 		next := w.nextClaim()
-		return w.slots == 0 && (next.IsZero() || next.After(time.Now()))
+		return w.slots == 0 && (next.IsZero() || next.After(w.db.Now()))
 	})
 }
 
@@ -166,7 +176,7 @@ func (w *Worker) locked(change func()) {
 func (w *Worker) due() time.Time {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.slots == 0 && !w.renewAt.After(time.Now()) {
+	if w.slots == 0 && !w.renewAt.After(w.db.Now()) {
 		w.renewAt = time.Time{}
 	}
 	return w.nextSweep()

@@ -4,18 +4,15 @@ import (
 	"context"
 	"errors"
 	"time"
-
-	"modernc.org/sqlite"
-	codes "modernc.org/sqlite/lib"
 )
 
 // Insist is Write for a record of something that has already happened. It makes its
 // first try even if ctx has ended, and while the storage fails, as on a full disk, it
 // tries again until ctx ends. So f may run more than once.
 func (db *DB) Insist(ctx context.Context, f func(*Tx) error) error {
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		err := db.Write(context.Background(), f) //nolint:contextcheck // see above
-		if !storageFailed(err) {
+		if !errors.Is(err, ErrUnavailable) {
 			return err
 		}
 		select {
@@ -24,13 +21,4 @@ func (db *DB) Insist(ctx context.Context, f func(*Tx) error) error {
 			return err
 		}
 	}
-}
-
-func storageFailed(err error) bool {
-	failure, ok := errors.AsType[*sqlite.Error](err)
-	if !ok {
-		return false
-	}
-	code := failure.Code() & 0xff
-	return code == codes.SQLITE_FULL || code == codes.SQLITE_IOERR || code == codes.SQLITE_BUSY
 }

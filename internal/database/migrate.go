@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 )
@@ -18,13 +19,12 @@ var ErrNewer = errors.New("the database is from a newer version of paws; upgrade
 // Files holds its migrations as schema/NNN_name.sql. They run in name order, and a
 // released one never changes. They are in the SQL that SQLite and PostgreSQL share,
 // with two additions: the column type AUTO_KEY is a primary key that counts up, and
-// a table may end in WITHOUT ROWID.
+// a table may end in WITHOUT ROWID. A step that the two cannot share is a pair of
+// files, which end in .sqlite.sql and .postgres.sql.
 type Schema struct {
 	Name  string
 	Files fs.FS
 }
-
-var sqliteDialect = strings.NewReplacer("AUTO_KEY", "INTEGER PRIMARY KEY")
 
 // migration is one file that has yet to run.
 type migration struct {
@@ -35,16 +35,23 @@ type migration struct {
 
 // migrate applies all that is missing in one transaction.
 func (db *DB) migrate(ctx context.Context, schemas []Schema) error {
-	missing, err := missingMigrations(db.writer, schemas)
+	missing, err := missingMigrations(db.writer.statements, schemas)
 	if err != nil {
 		return err
 	}
-	// This may write to the file, so it comes after the check for a newer version.
-	if _, err := db.writer.conn.ExecContext(ctx, `PRAGMA journal_mode=WAL`); err != nil || len(missing) == 0 {
+	used, err := db.engine.hasVersions(db.writer)
+	if err != nil {
+		return err
+	}
+	if err := db.engine.ready(ctx, db.writer.conn, used && len(missing) > 0); err != nil || len(missing) == 0 {
 		return err
 	}
 	return db.Write(ctx, func(tx *Tx) error {
 		if err := tx.Exec(`CREATE TABLE IF NOT EXISTS schema_versions (name TEXT PRIMARY KEY, version BIGINT NOT NULL)`); err != nil {
+			return err
+		}
+		missing, err := missingMigrations(tx.statements, schemas) // another process may have been first
+		if err != nil {
 			return err
 		}
 		for _, m := range missing {
@@ -61,16 +68,16 @@ func (db *DB) apply(tx *Tx, m migration) error {
 	if err != nil {
 		return err
 	}
-	if _, err := db.writer.conn.ExecContext(context.Background(), sqliteDialect.Replace(string(script))); err != nil {
+	if _, err := db.writer.conn.ExecContext(context.Background(), db.engine.translate(string(script))); err != nil {
 		return err
 	}
 	return tx.Exec(`INSERT INTO schema_versions (name, version) VALUES ($1, $2)
 		ON CONFLICT (name) DO UPDATE SET version = excluded.version`, m.schema.Name, m.version)
 }
 
-func storedVersions(r Reader) (map[string]int, error) {
+func storedVersions(r statements) (map[string]int, error) {
 	versions := map[string]int{}
-	if found, err := r.Get(`SELECT 1 FROM sqlite_schema WHERE name = 'schema_versions'`, nil, new(int)); !found {
+	if found, err := r.engine.hasVersions(r); !found {
 		return versions, err
 	}
 	return versions, r.Each(`SELECT name, version FROM schema_versions`, nil, func(row Scanner) error {
@@ -82,7 +89,7 @@ func storedVersions(r Reader) (map[string]int, error) {
 	})
 }
 
-func missingMigrations(r Reader, schemas []Schema) ([]migration, error) {
+func missingMigrations(r statements, schemas []Schema) ([]migration, error) {
 	stored, err := storedVersions(r)
 	if err != nil {
 		return nil, err
@@ -94,6 +101,10 @@ func missingMigrations(r Reader, schemas []Schema) ([]migration, error) {
 		if err != nil {
 			return nil, err
 		}
+		files = slices.DeleteFunc(files, func(file string) bool {
+			only := path.Ext(strings.TrimSuffix(file, ".sql"))
+			return only != "" && only != "."+r.engine.name()
+		})
 		if stored[schema.Name] > len(files) {
 			continue
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"sync"
 )
 
@@ -13,6 +14,8 @@ type Reader interface {
 	Get(query string, args Args, dest ...any) (found bool, err error)
 	// Each calls row for each row of a query. Row must not use the database.
 	Each(query string, args Args, row func(Scanner) error) error
+	// Shared reports whether the database is PostgreSQL, which other processes may be using too.
+	Shared() bool
 }
 
 // Args are a query's parameters.
@@ -38,10 +41,31 @@ func All[T any](r Reader, query string, args Args, fields func(*T) []any) ([]T, 
 // statements runs queries on a pool or on one connection, and parses each only once.
 // It takes no context: queries are short, and watching one costs a goroutine each time.
 type statements struct {
-	source interface {
-		PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
-	}
+	source   preparer
+	engine   engine
 	prepared *sync.Map // query text to *sql.Stmt
+}
+
+type preparer interface {
+	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
+}
+
+func newStatements(source preparer, e engine) statements {
+	return statements{source: source, engine: e, prepared: new(sync.Map)}
+}
+
+// Shared implements Reader.
+func (s statements) Shared() bool {
+	_, shared := s.engine.(*postgresEngine)
+	return shared
+}
+
+// classify marks an error that is the storage's fault.
+func (s statements) classify(err error) error {
+	if err != nil && s.engine.failed(err) {
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	return err
 }
 
 func (s statements) prepare(query string) (*sql.Stmt, error) {
@@ -50,7 +74,7 @@ func (s statements) prepare(query string) (*sql.Stmt, error) {
 	}
 	stmt, err := s.source.PrepareContext(context.Background(), query)
 	if err != nil {
-		return nil, err
+		return nil, s.classify(err)
 	}
 	if first, raced := s.prepared.LoadOrStore(query, stmt); raced {
 		return first.(*sql.Stmt), stmt.Close() //nolint:sqlclosecheck // only the loser is closed
@@ -68,7 +92,7 @@ func (s statements) Get(query string, args Args, dest ...any) (bool, error) {
 	if errors.Is(err, sql.ErrNoRows) {
 		return false, nil
 	}
-	return err == nil, err
+	return err == nil, s.classify(err)
 }
 
 // Each implements Reader.
@@ -79,7 +103,7 @@ func (s statements) Each(query string, args Args, row func(Scanner) error) error
 	}
 	rows, err := stmt.Query(args...)
 	if err != nil {
-		return err
+		return s.classify(err)
 	}
 	defer rows.Close()
 	for rows.Next() {
@@ -87,7 +111,7 @@ func (s statements) Each(query string, args Args, row func(Scanner) error) error
 			return err
 		}
 	}
-	return rows.Err()
+	return s.classify(rows.Err())
 }
 
 func (s statements) count(query string, args ...any) (int64, error) {
@@ -97,7 +121,7 @@ func (s statements) count(query string, args ...any) (int64, error) {
 	}
 	result, err := stmt.Exec(args...)
 	if err != nil {
-		return 0, err
+		return 0, s.classify(err)
 	}
 	return result.RowsAffected()
 }

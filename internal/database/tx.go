@@ -14,7 +14,9 @@ type Tx struct {
 	now        time.Time
 	onCommit   []func()
 	onRollback []func()
-	// broken is set when SQLite may have undone the whole transaction, as on a full
+	local      *subscribers
+	signals    []signal // for other processes
+	// broken is set when the database may have undone the whole transaction, as on a full
 	// disk. No statement runs after that, because each would commit by itself.
 	broken error
 }
@@ -55,7 +57,7 @@ func (tx *Tx) Each(query string, args Args, row func(Scanner) error) error {
 }
 
 func (tx *Tx) watch(err error) error {
-	if storageFailed(err) {
+	if errors.Is(err, ErrUnavailable) {
 		tx.broken = err
 	}
 	return err

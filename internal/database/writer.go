@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
-	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -43,22 +44,51 @@ type write struct {
 // writer owns the one connection that writes.
 type writer struct {
 	statements
-	conn    *sql.Conn
+	db      *DB
+	conn    *sql.Conn   // nil once it has been lost
 	queue   chan *write // unbuffered: those who wait to send are the next batch
 	closing chan struct{}
 	stopped chan struct{}
+	skew    atomic.Int64 // how far the database's clock is ahead of ours
 }
 
-func startWriter(conn *sql.Conn) *writer {
-	w := &writer{
-		statements: statements{source: conn, prepared: new(sync.Map)},
-		conn:       conn,
-		queue:      make(chan *write),
-		closing:    make(chan struct{}),
-		stopped:    make(chan struct{}),
+func newWriter(db *DB) *writer {
+	return &writer{db: db, queue: make(chan *write), closing: make(chan struct{}), stopped: make(chan struct{})}
+}
+
+func (w *writer) connect(ctx context.Context) (err error) {
+	if w.conn, err = w.db.pool.Conn(ctx); err != nil {
+		return w.db.classify(err)
 	}
-	go w.run()
-	return w
+	w.statements = newStatements(w.conn, w.db.engine)
+	return nil
+}
+
+// discard gives up a server's connection after a failure, since its state is unknown.
+func (w *writer) discard(cause error) bool {
+	if w.conn == nil || !w.Shared() || !errors.Is(cause, ErrUnavailable) {
+		return false
+	}
+	_ = w.conn.Raw(func(any) error { return driver.ErrBadConn }) // which keeps it out of the pool
+	w.conn = nil
+	return true
+}
+
+func (w *writer) begin() (now time.Time, err error) {
+	for range 1 + readers + 1 { // after a restart of the server, every idle connection is dead
+		if w.conn == nil {
+			if err := w.connect(context.Background()); err != nil {
+				return now, err
+			}
+		}
+		if now, err = w.engine.begin(w.statements); !w.discard(err) {
+			break
+		}
+	}
+	if err == nil && w.Shared() {
+		w.skew.Store(int64(time.Until(now)))
+	}
+	return now, err
 }
 
 func (w *writer) run() {
@@ -94,17 +124,21 @@ func (w *writer) gather(batch []*write) []*write {
 }
 
 func (w *writer) commit(batch []*write) error {
-	tx := &Tx{statements: w.statements, now: time.Now()}
-	if err := tx.Exec(`BEGIN IMMEDIATE`); err != nil {
+	now, err := w.begin()
+	if err != nil {
 		return err
 	}
-	err := apply(tx, batch)
+	tx := &Tx{statements: w.statements, now: now, local: &w.db.subscribers}
+	err = apply(tx, batch)
 	if err == nil {
 		crashPoint()
-		err = tx.Exec(`COMMIT`)
+		err = w.engine.commit(tx, w.closing)
 	}
+	w.discard(tx.broken)
 	if err != nil {
-		_, _ = w.count(`ROLLBACK`) // fails when SQLite has rolled back by itself
+		if w.conn != nil {
+			_, _ = w.count(`ROLLBACK`) // fails when the database has rolled back by itself
+		}
 		tx.undo(0, 0)
 		return err
 	}
@@ -130,5 +164,8 @@ func apply(tx *Tx, batch []*write) (err error) {
 func (w *writer) close() error {
 	close(w.closing)
 	<-w.stopped
+	if w.conn == nil {
+		return nil
+	}
 	return errors.Join(w.statements.close(), w.conn.Close())
 }

@@ -2,8 +2,8 @@ package providers
 
 import "strings"
 
-// traits are what a model differs in from one of which nothing is known. That one is sent no
-// images, is offered tools natively, and has no known window: an overflow then shows where it ends.
+// traits are what a model differs in from one of which nothing is known. That one is
+// offered tools natively, and has no known window: an overflow then shows where it ends.
 type traits uint8
 
 const (

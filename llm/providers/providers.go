@@ -30,7 +30,9 @@ type Settings struct {
 	Provider, BaseURL, Model, APIKey string
 	ContextWindow, MaxOutput         int
 	Vision, NativeTools              *bool
-	Effort                           string
+	// TryImages has a model of which nothing is known be taken as one that sees.
+	TryImages bool
+	Effort    string
 	// UsualKey, if set, is asked for the key when there is no APIKey and the address is the vendor's own.
 	UsualKey func(Preset) string
 	// Login is needed by ChatGPT alone.
@@ -54,6 +56,9 @@ func New(s Settings) (llm.Profile, error) {
 		return llm.Profile{}, &SettingError{"model", "is missing; name the model to use"}
 	}
 	model := lookUp(s.Model)
+	if s.TryImages && model == (capabilities{}) {
+		model.traits |= sees
+	}
 	if preset.local {
 		model.window = 0
 	}
@@ -67,9 +72,6 @@ func New(s Settings) (llm.Profile, error) {
 	profile.Client = &replay.Client{Inner: profile.Client, Owner: wire.Owner{Provider: s.Provider, Model: s.Model}, Bound: model.has(claude) && !model.has(budgeted)}
 	if !given(s.NativeTools, !model.has(noTools)) {
 		profile.Client = texttools.Client{Inner: profile.Client}
-	}
-	if !profile.Vision {
-		profile.Client = blind{profile.Client}
 	}
 	if preset.speech {
 		options := s.chatOptions(preset, model)
@@ -190,18 +192,4 @@ func (s *Settings) chatOptions(preset Preset, model capabilities) chat.Options {
 		dialect.CacheMarks, dialect.IDs = true, wire.WordID
 	}
 	return chat.Options{BaseURL: s.BaseURL, APIKey: s.APIKey, Model: s.Model, Provider: s.Provider, MaxOutput: s.MaxOutput, Effort: s.Effort, Dialect: dialect}
-}
-
-// blind puts a note in the place of each image, since one would fail every later request.
-type blind struct{ inner llm.Client }
-
-func (b blind) Complete(ctx context.Context, request llm.Request) (llm.Response, error) {
-	if slices.ContainsFunc(request.Messages, func(m llm.Message) bool { return len(m.Images) > 0 }) {
-		request.Messages = slices.Clone(request.Messages)
-		for i := range request.Messages {
-			m := &request.Messages[i]
-			m.Text, m.Images = m.Text+strings.Repeat("\n[An image was attached here, but this model cannot see images.]", len(m.Images)), nil
-		}
-	}
-	return b.inner.Complete(ctx, request)
 }

@@ -78,11 +78,16 @@ func TestCapabilities(t *testing.T) {
 	}
 	s.Vision, s.NativeTools, s.ContextWindow = new(false), new(false), 99
 	p, request := build(t, s), llmtest.Ask("hi")
-	request.Messages[0].Images, request.Tools = llmtest.Picture(t), []llm.Tool{{Name: "f"}}
-	if _, err := server.Play(t, p.Client, request, chatAnswer); err != nil || p.Vision || p.ContextWindow != 99 || request.Messages[0].Images == nil {
+	request.Tools = []llm.Tool{{Name: "f"}}
+	if _, err := server.Play(t, p.Client, request, chatAnswer); err != nil || p.Vision || p.ContextWindow != 99 {
 		t.Errorf("got %+v, %v", p, err)
 	}
-	server.Expect(t, "<tool_call>", "cannot see images", `!"tools"`, "!YWJjZA")
+	server.Expect(t, "<tool_call>", `!"tools"`)
+	for model, want := range map[string]bool{"unheard-of": true, "gpt-oss": false} {
+		if p := build(t, Settings{Provider: "groq", BaseURL: server.URL, Model: model, TryImages: true}); p.Vision != want {
+			t.Errorf("%s: got %+v", model, p)
+		}
+	}
 }
 
 func TestDialects(t *testing.T) {

@@ -50,6 +50,7 @@ func (a *App) modelSettings(p config.Profile) (settings providers.Settings, plan
 	settings = providers.Settings{
 		Provider: p.Provider, BaseURL: p.BaseURL, Model: p.Model, APIKey: string(p.APIKey), UsualKey: a.usualKey,
 		ContextWindow: p.ContextWindow, MaxOutput: p.MaxOutput, Vision: p.Vision, NativeTools: p.NativeTools, Effort: p.ReasoningEffort,
+		TryImages: a.cfg.Roles.Vision == "", // a call that fails is made again without them
 	}
 	if preset, _ := providers.Find(p.Provider); preset.Name == providers.ChatGPT {
 		settings.Login, plan = a.chatGPT()
