@@ -6,10 +6,12 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"paws/internal/fake/fakemodel"
+	"paws/internal/fake/fakeslack"
 )
 
 // obeys calls the tool that a message's last line names, and answers anything else with what it was given.
@@ -65,6 +67,37 @@ func TestMemoryFollowsALink(t *testing.T) {
 	code, _, _ = strings.Cut(code, "`")
 	chat.ask("UANN", "!link "+code, "")
 	chat.ask(slackOwner, "!memory", "the gift is a kite")
+}
+
+func TestGroupsAndGuestsGetOnlyWhatIsTheirs(t *testing.T) {
+	t.Parallel()
+	site := httptest.NewServer(http.NotFoundHandler())
+	defer site.Close()
+	paws := install(t)
+	paws.useModel(obeys)
+	chat := paws.useSlack()
+	paws.set("chats", `{"slack:CWEB": {open: true, instructions: Speak like a pirate.}, "slack:CPLAIN": {open: true}}`)
+	paws.set("web.guests", `["slack:CWEB"]`)
+	paws.set("sandbox.network.allow", "[%q]", site.Listener.Addr())
+	paws.serve()
+	chat.ask(slackOwner, `call memory {"action":"save","text":"the gift is a kite"}`, "Saved")
+	fetch := fmt.Sprintf(`call use_tool {"name":"web_fetch","arguments":{"url":%q}}`, site.URL)
+	for _, step := range []struct{ channel, user, text, want string }{
+		{"CWEB", slackOwner, "which gift?", "Speak like a pirate."},
+		{"CWEB", slackOwner, `call memory {"action":"search","text":"kite"}`, "Nothing found"},
+		{"CWEB", slackOwner, fetch, "404"},
+		{"CWEB", "UGUEST", fetch, "not a public address"},
+		{"CWEB", "UGUEST", `call memory {"action":"list"}`, `no tool "memory"`},
+		{"CPLAIN", "UGUEST", fetch, `no tool "web_fetch"`},
+	} {
+		chat.Post(fakeslack.Message{Channel: step.channel, User: step.user, Text: "<@" + fakeslack.BotUser + "> " + step.text})
+		paws.await(step.want, func() bool {
+			return slices.ContainsFunc(chat.Replies(step.channel), func(m fakeslack.Message) bool { return strings.Contains(m.Text, step.want) })
+		})
+	}
+	if said := fmt.Sprint(chat.Replies("CWEB")); strings.Contains(said, "is a kite") {
+		t.Errorf("a private note reached the group: %s", said)
+	}
 }
 
 func TestWebToolsFollowTheConfig(t *testing.T) {

@@ -58,7 +58,7 @@ func (f *fetcher) read(ctx context.Context, response *http.Response) (doc docume
 	if kind == "text/html" || kind == "application/xhtml+xml" {
 		doc.title, doc.text = markdown(doc.text, response.Request.URL)
 	}
-	doc.cut = more != io.EOF || len(doc.text) > maxText //nolint:errorlint // as above
+	doc.cut = more != io.EOF || len(doc.text) > maxText
 	doc.text = strings.Clone(clip(doc.text, maxText))
 	return doc, nil
 }

@@ -87,7 +87,7 @@ func (r *renderer) top() element {
 
 // nearest returns the innermost open element of one of the kinds, or -1.
 func (r *renderer) nearest(kinds ...atom.Atom) int {
-	for i := len(r.open) - 1; i >= 0; i-- {
+	for i := range slices.Backward(r.open) {
 		if slices.Contains(kinds, r.open[i].kind) {
 			return i
 		}
@@ -260,7 +260,7 @@ func (r *renderer) link(href string) string {
 }
 
 func (r *renderer) end(name string) {
-	for i := len(r.open) - 1; i >= 0; i-- {
+	for i := range slices.Backward(r.open) {
 		if r.open[i].name == name {
 			r.closeFrom(i)
 			return
