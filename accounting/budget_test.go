@@ -36,13 +36,13 @@ func (b books) spend(c Call, usd string) (warnings []Standing) {
 	return warnings
 }
 
-func (b books) denied(c Call, want Reason) *Denial {
+func (b books) denied(c Call, want Reason) Denial {
 	b.Helper()
 	_, denial := b.try(c)
 	if denial == nil || denial.Reason != want {
 		b.Fatalf("%+v: got %+v, want reason %d", c, denial, want)
 	}
-	return denial
+	return *denial
 }
 
 func zone(t testing.TB, name string) *time.Location {

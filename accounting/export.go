@@ -70,10 +70,10 @@ func (r Report) WriteTable(w io.Writer, by string) error {
 	fmt.Fprintf(&text, "%s\tCALLS\tIN\tCACHED\tOUT\tCOST\n", strings.ToUpper(by))
 	for _, row := range append(slices.Clip(r.Rows), Row{Name: "total", Totals: r.Total}) {
 		figure := func(t Tokens) string {
-			switch {
-			case t.Missing == 0:
+			switch t.Missing {
+			case 0:
 				return humanize.Comma(t.Known)
-			case t.Missing == row.Calls:
+			case row.Calls:
 				return "unknown"
 			}
 			return "≥" + humanize.Comma(t.Known)

@@ -302,11 +302,12 @@ func TestTotalsMatchAnIndependentBill(t *testing.T) {
 // BenchmarkRecord measures the statements of one call, without a commit.
 func BenchmarkRecord(b *testing.B) {
 	books := openBooks(b)
+	books.Budgets = DefaultBudgets()
 	outcome := answered(tokens(1200, 300, -1, 80))
 	b.ReportAllocs()
 	books.write(func(tx *database.Tx) error {
 		for b.Loop() {
-			r, err := books.Reserve(tx, Call{Profile: "full"})
+			r, err := books.Reserve(tx, Call{Profile: "full", Turn: time.Now().String()})
 			if err := errors.Join(err, books.Settle(tx, r, outcome)); err != nil {
 				return err
 			}

@@ -146,3 +146,22 @@ func TestCSVKeepsNamesAsTextAndUnknownEmpty(t *testing.T) {
 		t.Errorf("got %q, %v", text.String(), err)
 	}
 }
+
+func TestDayWithoutAMidnight(t *testing.T) {
+	day, _ := ParsePeriod("2026-09-06", time.Now().In(zone(t, "America/Santiago")))
+	if got := day.From.Format(time.DateTime); got != "2026-09-06 01:00:00" || day.To.Sub(day.From) != 23*time.Hour {
+		t.Errorf("it runs from %s to %s", got, day.To)
+	}
+}
+
+// A clock that was ahead has left sums over days that are yet to come.
+func TestCallsCountAfterTheClockIsSetBack(t *testing.T) {
+	b := openBooks(t)
+	b.write(func(tx *database.Tx) error {
+		return tx.Exec(`UPDATE ledger_state SET folded = $1`, floor(tx.Now().AddDate(1, 0, 0).UnixMilli(), daySpan))
+	})
+	b.reserve(Call{})
+	if got := b.sum(Filter{}).Calls; got != 1 {
+		t.Errorf("%d calls", got)
+	}
+}

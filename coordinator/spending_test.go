@@ -169,6 +169,8 @@ func TestBudgetAsPeopleTypeIt(t *testing.T) {
 			"Each Guest 1.5M tokens per day!":    "each guest: 1,500,000 tokens a day",
 			"set chat daily 2.50 USD":            "each chat: $2.50 a day",
 			"person +49 151 12345678 3$ monthly": "person `whatsapp:+4915112345678`: $3.00 a month",
+			"task #12 $1 day":                    "task `12`: $1.00 a day",
+			"task news $1 day":                   "cannot tell who",
 			"all run off":                        "no limit for a run",
 			"all $2,50 day":                      "cannot read that amount",
 			"all $0,500 day":                     "cannot read that amount",

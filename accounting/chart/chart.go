@@ -9,7 +9,6 @@ import (
 	"image/draw"
 	"image/png"
 	"math"
-	"slices"
 	"strconv"
 	"time"
 
@@ -33,14 +32,16 @@ func Daily(title string, report accounting.Report) ([]byte, error) {
 	c.fill(0, 0, width, height, color.White)
 	dollars := report.Total.Cost.Known[accounting.USD].IsPositive()
 	values, heading := make([]float64, len(report.Rows)), "Tokens a day: "
+	highest := 0.0
 	for i, day := range report.Rows {
 		if values[i] = float64(day.Tokens()); dollars {
 			values[i], heading = day.Cost.Known[accounting.USD].InexactFloat64(), "Dollars a day: "
 		}
+		highest = max(highest, values[i])
 	}
 	c.text(16, 26, heading+title, color.Black)
 	c.text(16, 46, report.Total.Brief(), color.Gray{Y: 80})
-	scale := c.axis(slices.Max(append(values, 0)), dollars)
+	scale := c.axis(highest, dollars)
 	slot := float64(right-left) / float64(max(len(values), 1))
 	every, incomplete := int(math.Ceil(8*letter/slot)), false
 	for i, day := range report.Rows {

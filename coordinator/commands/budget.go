@@ -117,8 +117,10 @@ func (m Money) parseBudget(db database.Reader, r Request) (b accounting.Budget, 
 	case id == "":
 	case b.Who == "" && b.Per == accounting.PerPerson:
 		b.Who, err = m.personID(db, r, id)
-	case b.Who == "" && len(words) == 1 && (b.Per == accounting.PerTask || b.Per == accounting.PerChat && strings.Contains(id, ":")):
+	case b.Who == "" && len(words) == 1 && b.Per == accounting.PerChat && strings.Contains(id, ":"):
 		b.Who = id
+	case b.Per == accounting.PerTask && id != "#" && strings.Trim(strings.TrimPrefix(id, "#"), "0123456789") == "":
+		b.Who = strings.TrimPrefix(id, "#")
 	default:
 		err = people.Refusal("I cannot tell who that is for.")
 	}

@@ -90,18 +90,17 @@ func (m Money) usage(ctx context.Context, r Request) (Reply, error) {
 		return m.chart(v, now)
 	}
 	report, err := m.Report(v.filter, v.by)
-	text := section(v.whose+", "+v.period.Title, report.Total, true)
+	lines := []string{section(v.whose+", "+v.period.Title, report.Total, true)}
 	if len(report.Rows) > 0 {
-		text += "\n\nBy " + string(v.by) + ":\n"
+		lines = append(lines, "\nBy "+string(v.by)+":\n")
 	}
-	for i, row := range report.Rows {
-		if i == maxRows {
-			text += fmt.Sprintf("\n- and %d more", len(report.Rows)-i)
-			break
-		}
-		text += fmt.Sprintf("\n- `%s`: %s", strings.ReplaceAll(row.Name, "`", "'"), row.Brief())
+	for _, row := range report.Rows[:min(len(report.Rows), maxRows)] {
+		lines = append(lines, fmt.Sprintf("- `%s`: %s", strings.ReplaceAll(row.Name, "`", "'"), row.Brief()))
 	}
-	return Reply{Text: text}, err
+	if more := len(report.Rows) - maxRows; more > 0 {
+		lines = append(lines, fmt.Sprintf("- and %d more", more))
+	}
+	return Reply{Text: strings.Join(lines, "\n")}, err
 }
 
 // Report sums up what f selects. If by is set it has rows, in which people go by their names.

@@ -22,7 +22,7 @@ type Budget struct {
 	Unlimited bool             `yaml:"unlimited"`
 }
 
-func (b *Budget) check(place) error {
+func (b *Budget) check(place) error { //nolint:unparam // the decoder looks for this signature
 	b.Per, b.Period = strings.ToLower(b.Per), strings.ToLower(b.Period)
 	return nil
 }
@@ -39,7 +39,9 @@ func (b *Budget) ready(at place) error {
 		return at.key("unlimited").errorf("cannot stand beside usd or tokens")
 	case !limited && !b.Unlimited:
 		return at.key("usd").errorf("is missing; give usd, tokens or both")
-	case b.ID == "" || b.Per == "task":
+	case b.ID == "" || b.Per == "task" && strings.Trim(b.ID, "0123456789") == "":
+	case b.Per == "task":
+		return at.key("id").errorf("expected the task's number, as /tasks shows it")
 	case b.Per == "all" || b.Per == "guest":
 		return at.key("id").errorf("goes only with per: person, chat or task")
 	case id == "" || !slices.Contains(platforms, platform):
