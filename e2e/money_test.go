@@ -60,3 +60,11 @@ func TestPrices(t *testing.T) {
 	paws.expectOutput("models: 1", "prices", "update", "--url", server.URL)
 	paws.expectOutput("input 1.5, output 7", "prices", "acme/m")
 }
+
+func TestEchoIsFreeUnderAnyBudget(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	paws.set("profiles.default", `{provider: echo}`)
+	paws.set("budgets", `[{per: all, period: day, usd: 0}]`)
+	paws.expectChat("hello\n", "hello\n")
+}

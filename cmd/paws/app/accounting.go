@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shopspring/decimal"
+
 	"paws/accounting"
 	"paws/accounting/prices"
 	"paws/cmd/paws/control"
@@ -37,6 +39,9 @@ func (a *App) newLedger() *accounting.Ledger {
 	own, models := map[string]accounting.Price{}, map[string]prices.Model{}
 	for name, p := range a.cfg.Profiles {
 		own[name] = accounting.Price{Input: p.Price.Input, CacheRead: p.Price.CacheRead, CacheWrite: p.Price.CacheWrite, Output: p.Price.Output}
+		if p.Provider == "echo" { // or a budget in dollars would refuse it
+			own[name] = accounting.Price{Input: new(decimal.Zero), Output: new(decimal.Zero)}
+		}
 		models[name] = prices.Model{Provider: p.Provider, BaseURL: p.BaseURL, Name: p.Model}
 	}
 	l := accounting.New(own)
