@@ -29,6 +29,8 @@ func (c charge) plus(o charge) charge {
 
 func (c charge) minus(o charge) charge { return c.plus(charge{-o.nano, -o.tokens, -o.unpriced}) }
 
+func (c charge) free() bool { return c.nano == 0 && c.unpriced == 0 }
+
 func (c *charge) fields() []any { return []any{&c.nano, &c.tokens, &c.unpriced} }
 
 // nanoColumn is NULL for a single call that has no price.
@@ -229,20 +231,19 @@ func (d *Denial) Error() string { return "the call is denied by " + d.Name() }
 // admit returns a *Denial unless every budget has room. Of several, it is the one that lasts longest.
 func (l *Ledger) admit(tx *database.Tx, budgets []Budget, c Call, hold charge) (err error) {
 	var worst *Denial
-	free := hold.nano == 0 && hold.unpriced == 0
 	for _, b := range budgets {
 		d := Denial{Standing: l.standing(b, c, tx.Now()), Reason: Unpriced}
 		if b.Tokens != nil || hold.unpriced == 0 {
 			if err := d.tally(tx, c.Turn); err != nil {
 				return err
 			}
-			if !d.reached(100, free) {
+			if !d.reached(100, hold.free()) {
 				continue
 			}
 			if err := d.recorded(tx, tx.Now()); err != nil {
 				return err
 			}
-			if d.Reason = Busy; d.reached(100, free) {
+			if d.Reason = Busy; d.reached(100, hold.free()) {
 				d.Reason = Spent
 			}
 		}
@@ -282,13 +283,13 @@ func (l *Ledger) Warnings(tx *database.Tx, r Reservation) (warnings []Standing, 
 		if err := s.tally(tx, ""); err != nil {
 			return nil, err
 		}
-		if !s.reached(warnPercent, false) {
+		if !s.reached(warnPercent, r.hold.free()) {
 			continue
 		}
 		if err := s.recorded(tx, tx.Now()); err != nil {
 			return nil, err
 		}
-		if !s.reached(warnPercent, false) {
+		if !s.reached(warnPercent, r.hold.free()) {
 			continue
 		}
 		if news, err := s.notice(tx, "warned"); err != nil {
