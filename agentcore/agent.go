@@ -1,8 +1,8 @@
 // Package agentcore is an agent that can be embedded: events, state and the step.
 //
 // A conversation is an append-only log of immutable events, and its State is a fold
-// of that log. An Agent holds no state. Each Step does one slow thing, a model call
-// or a tool, and adds its events to a Draft, which the caller commits before the
+// of that log. An Agent holds no state. Each Step does one slow thing, a model call,
+// a tool or hooks, and adds its events to a Draft, which the caller commits before the
 // next step. So a process may die at any moment: a model call is then made again,
 // while a tool that may have acted is not, and the model is told so.
 //
@@ -41,6 +41,8 @@ type Agent struct {
 	Policy Policy
 	// ContextWindow is the model's, in tokens; 0 means DefaultContextWindow.
 	ContextWindow int64
+	// Hooks run in this order, and only in Step.
+	Hooks []Hook
 }
 
 // Resume readies a turn that was read from its log, after a pause, a decision or a crash.
@@ -67,19 +69,29 @@ func (a *Agent) Step(ctx context.Context, d *Draft, env Env, model llm.Client) e
 		return err
 	}
 	a.configure(d)
-	if len(d.Open) > 0 {
+	var err error
+	switch {
+	case a.needsVetting(&d.State):
+		err = a.vet(ctx, d, env)
+	case len(d.Open) > 0:
 		// After an error the start of a tool that acts may have yet to be committed.
 		if in, ok := a.admit(d, env); ok && (!d.runsOnce(in) || d.started) {
 			a.runTool(ctx, d, env, in)
 		}
-		if ctx.Err() != nil && d.Status == StatusRunning {
-			return ctx.Err()
+		if d.Status == StatusRunning {
+			err = ctx.Err()
 		}
-	} else if err := a.consult(ctx, d, env, model); err != nil {
-		return err
+	case d.proposed != nil:
+		err = a.review(ctx, d, env)
+	case d.needsScreening():
+		err = a.screen(ctx, d, env)
+	default:
+		err = a.consult(ctx, d, env, model)
 	}
-	a.advance(ctx, d, env)
-	return nil
+	if err == nil {
+		a.advance(ctx, d, env)
+	}
+	return err
 }
 
 // consult calls the model, for a summary or for its next reply.
@@ -112,18 +124,18 @@ func (a *Agent) reply(ctx context.Context, d *Draft, env Env, response llm.Respo
 	if answer, ok := a.loneFinish(ctx, env, reply.Calls); ok {
 		// Kept as plain text, it is shorter in every later request.
 		d.Add(Reply{Text: cmp.Or(answer, reply.Text, silentReply), Tokens: reply.Tokens})
-		d.answer(cmp.Or(answer, reply.Text), d.Turn.Said)
+		a.conclude(d, cmp.Or(answer, reply.Text), d.Turn.Said)
 		return
 	}
 	d.Add(reply)
 	switch {
 	case len(reply.Calls) > 0:
 	case reply.Text != "" && response.Truncated:
-		d.answer(reply.Text+"\n\n(Cut off at the model's output limit.)", nil)
+		a.conclude(d, reply.Text+"\n\n(Cut off at the model's output limit.)", nil)
 	case reply.Text != "":
-		d.answer(reply.Text, d.Turn.Said)
+		a.conclude(d, reply.Text, d.Turn.Said)
 	case len(d.Turn.Said) > 0 && !response.Truncated: // it has answered through a tool
-		d.End(Answered, "")
+		a.conclude(d, "", nil)
 	case d.Turn.Nudged:
 		d.End(Failed, "The model gave an empty answer twice. Try again, or pick another with /model.")
 	default:
@@ -139,7 +151,7 @@ func (a *Agent) loneFinish(ctx context.Context, env Env, calls []llm.ToolCall) (
 		return "", false
 	}
 	in, err := a.resolve(calls[0])
-	if err != nil || in.Effect != Instant || in.Assess != nil {
+	if err != nil || !a.instant(in) || in.Assess != nil {
 		return "", false
 	}
 	output, err := a.call(ctx, in, env)
@@ -148,11 +160,11 @@ func (a *Agent) loneFinish(ctx context.Context, env Env, calls []llm.ToolCall) (
 
 // advance adds the events that need no waiting, up to the next slow step.
 func (a *Agent) advance(ctx context.Context, d *Draft, env Env) {
-	for d.Status == StatusRunning && len(d.Open) > 0 {
+	for d.Status == StatusRunning && len(d.Open) > 0 && !a.needsVetting(&d.State) {
 		in, ok := a.admit(d, env)
 		switch {
 		case !ok:
-		case in.Effect == Instant:
+		case a.instant(in):
 			a.runTool(ctx, d, env, in)
 		case d.runsOnce(in):
 			d.Add(Started{CallID: d.Open[0].ID})
@@ -199,18 +211,22 @@ func (a *Agent) runTool(ctx context.Context, d *Draft, env Env, in invocation) {
 	// Some providers number the calls of every reply from zero.
 	env.CallID, env.Note = strconv.FormatInt(d.replySeq, 10)+"/"+call.ID, d.Notes[in.Spec.Name]
 	output, err := a.call(ctx, in, env)
+	interrupted := err != nil && ctx.Err() != nil && in.Effect != Instant
+	if !interrupted {
+		output, err = a.inspect(ctx, d, env, in, output, err)
+	}
 	result := Result{CallID: call.ID, Output: output}
 	if output.Note != "" {
 		result.Tool = in.Spec.Name
 	}
 	switch {
-	case err != nil && ctx.Err() != nil && in.Effect != Instant:
+	case interrupted:
 		d.closeStarted() // one that is repeatable stays open
 	case err != nil:
 		d.fail(a.clean(err.Error()))
 	case output.Finish && len(d.held) == 0: // a message that came meanwhile is owed an answer too
 		d.Add(result)
-		d.answer(output.Say, said)
+		a.conclude(d, output.Say, said)
 	default:
 		d.Add(result)
 		if output.Say != "" || output.File != nil {

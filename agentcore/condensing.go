@@ -48,6 +48,7 @@ type Condensed struct {
 	Turn     Turn              `json:"turn"`
 	Notes    map[string]string `json:"notes,omitempty"`
 	Setup    string            `json:"setup,omitempty"`
+	Screens  bool              `json:"screens,omitempty"`
 	Marks    []Mark            `json:"marks,omitempty"`
 }
 
@@ -73,7 +74,7 @@ func (c Condensed) apply(s *State) {
 	turn.Refs, turn.Said, turn.Requests = slices.Clip(turn.Refs), slices.Clip(turn.Said), slices.Clip(turn.Requests)
 	*s = State{
 		Seq: s.Seq, Status: StatusRunning, Messages: slices.Clip(c.Messages), Turn: turn,
-		Tokens: condense.Tokens(c.Messages...), Notes: c.Notes, Setup: c.Setup, marks: c.Marks,
+		Tokens: condense.Tokens(c.Messages...), Notes: c.Notes, Setup: c.Setup, screens: c.Screens, marks: c.Marks,
 	}
 }
 
@@ -206,7 +207,7 @@ func (d *Draft) checkpoint(p condense.Plan, summary string) {
 	}
 	c := Condensed{
 		Messages: append([]llm.Message{condense.Summary(strings.Join(parts, "\n\n"))}, p.Kept...),
-		Turn:     d.Turn, Notes: d.Notes, Setup: d.Setup,
+		Turn:     d.Turn, Notes: d.Notes, Setup: d.Setup, Screens: d.screens,
 	}
 	c.Turn.Requests, c.Turn.Condensed, c.Turn.CondenseAsked = nil, true, false
 	for _, i := range d.Turn.Requests {

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"paws/llm"
@@ -117,21 +116,21 @@ func (a *Agent) resolve(call llm.ToolCall) (in invocation, err error) {
 		in.arguments = dispatched(fields)
 		describe, fields = in.arguments == nil, parseObject(in.arguments)
 	}
-	i := slices.IndexFunc(a.Tools, func(t Tool) bool { return t.Spec.Name == name })
-	if i < 0 {
-		return in, fmt.Errorf("there is no tool %q for this user in this chat", name)
+	if in.Tool, err = a.find(name); err != nil {
+		return in, err
 	}
-	in.Tool = a.Tools[i]
-	if describe {
-		in.Tool = Tool{Effect: Instant, Run: func(context.Context, Env, json.RawMessage) (Output, error) {
-			return Output{Text: a.Tools[i].manual()}, nil
-		}}
+	if describe || in.Member != nil {
+		in.Tool = in.describer()
 	}
 	if strings.EqualFold(rating, "high") || strings.EqualFold(parseString(fields[riskArgument]), "high") {
 		in.rated = RiskHigh
 	}
 	rewrite := in.Assess != nil && fields != nil // so that a repeated key cannot be read in two ways
-	for _, extra := range []string{riskArgument, "summary"} {
+	extras := []string{riskArgument, "summary"}
+	if in.Describe != nil { // its schema is not known here, and may well have a summary
+		extras = extras[:1]
+	}
+	for _, extra := range extras {
 		if fields[extra] != nil && parseObject(parseObject(in.Spec.Parameters)["properties"])[extra] == nil {
 			delete(fields, extra)
 			rewrite = true
@@ -141,6 +140,34 @@ func (a *Agent) resolve(call llm.ToolCall) (in invocation, err error) {
 		in.arguments = fields.json()
 	}
 	return in, nil
+}
+
+func (a *Agent) find(name string) (Tool, error) {
+	for _, tool := range a.Tools {
+		if tool.Spec.Name == name {
+			return tool, nil
+		}
+		if tool.Member == nil {
+			continue
+		}
+		if member, ok := strings.CutPrefix(name, tool.Spec.Name+MemberSeparator); ok {
+			return tool.Member(member)
+		}
+	}
+	return Tool{}, fmt.Errorf("there is no tool %q for this user in this chat", name)
+}
+
+// describer returns a nameless tool that tells the model about t.
+func (t Tool) describer() Tool {
+	if t.Describe == nil {
+		return Tool{Effect: Instant, Run: func(context.Context, Env, json.RawMessage) (Output, error) {
+			return Output{Text: t.manual()}, nil
+		}}
+	}
+	return Tool{Effect: Repeatable, Run: func(ctx context.Context, _ Env, _ json.RawMessage) (Output, error) {
+		text, err := t.Describe(ctx)
+		return Output{Text: text}, err
+	}}
 }
 
 // dispatched returns the arguments in a call to the dispatcher, or nil if it has none.

@@ -69,11 +69,22 @@ func (d *Draft) fail(text string) {
 
 // answer ends the turn with its last word, unless the user has had those words already.
 func (d *Draft) answer(text string, said []string) {
-	text = strings.TrimSpace(text)
-	if text != "" && !slices.ContainsFunc(said, func(s string) bool { return sameWords(s, text) }) {
+	d.post(unsaid(text, said))
+	d.End(Answered, "")
+}
+
+func (d *Draft) post(text string) {
+	if text = strings.TrimSpace(text); text != "" {
 		d.Posts = append(d.Posts, Post{Text: text})
 	}
-	d.End(Answered, "")
+}
+
+// unsaid returns text, or "" if the user has had those words.
+func unsaid(text string, said []string) string {
+	if slices.ContainsFunc(said, func(s string) bool { return sameWords(s, text) }) {
+		return ""
+	}
+	return text
 }
 
 func sameWords(a, b string) bool { return slices.Equal(strings.Fields(a), strings.Fields(b)) }

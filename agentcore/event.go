@@ -129,6 +129,12 @@ func (Configured) Kind() string { return "configured" }
 // Kind implements Body.
 func (Undone) Kind() string { return "undone" }
 
+// Kind implements Body.
+func (Proposed) Kind() string { return "proposed" }
+
+// Kind implements Body.
+func (Hooked) Kind() string { return "hooked" }
+
 // DecodeBody reads a stored body.
 func DecodeBody(kind string, data []byte) (Body, error) {
 	switch kind {
@@ -164,6 +170,10 @@ func DecodeBody(kind string, data []byte) (Body, error) {
 		return decode[Configured](data)
 	case Undone{}.Kind():
 		return decode[Undone](data)
+	case Proposed{}.Kind():
+		return decode[Proposed](data)
+	case Hooked{}.Kind():
+		return decode[Hooked](data)
 	}
 	return nil, fmt.Errorf("unknown kind of event %q", kind)
 }

@@ -17,16 +17,19 @@ type Setup struct {
 	Tools    []llm.Tool `json:"tools,omitempty"` // as they are sent
 	OnDemand []llm.Tool `json:"on_demand,omitempty"`
 	Policy   Policy     `json:"policy"`
+	Hooks    []string   `json:"hooks,omitempty"` // their names
 }
 
 // Configured records that another Setup applies from the next step.
 type Configured struct {
 	Digest string `json:"digest"`
+	// Screens says that hooks see each message before the model does.
+	Screens bool `json:"screens,omitempty"`
 	// Setup is set only in a draft. Many conversations share it, so a host keeps it apart, by its digest.
 	Setup *Setup `json:"-"`
 }
 
-func (c Configured) apply(s *State) { s.Setup = c.Digest }
+func (c Configured) apply(s *State) { s.Setup, s.screens = c.Digest, c.Screens }
 
 // Request is what the model is sent for a state.
 func (u Setup) Request(s *State, env Env) llm.Request {
@@ -71,15 +74,20 @@ func (a *Agent) configure(d *Draft) {
 		_, _ = io.WriteString(h, t.Spec.Description) // a hash never fails
 		h.Write(t.Spec.Parameters)
 	}
+	var hooks []string
+	for _, hook := range a.Hooks {
+		hooks = append(hooks, hook.Name)
+		fmt.Fprintln(h, hook.Point, hook.Name)
+	}
 	digest := hex.EncodeToString(h.Sum(nil)[:16])
 	if digest == d.Setup {
 		return
 	}
-	setup := &Setup{System: a.Secrets.Mask(a.System), Tools: a.specs(), Policy: a.Policy}
+	setup := &Setup{System: a.Secrets.Mask(a.System), Tools: a.specs(), Policy: a.Policy, Hooks: hooks}
 	for _, tool := range a.Tools {
 		if tool.OnDemand {
 			setup.OnDemand = append(setup.OnDemand, tool.offered())
 		}
 	}
-	d.Add(Configured{Digest: digest, Setup: setup})
+	d.Add(Configured{Digest: digest, Screens: a.hooked(OnMessage, ""), Setup: setup})
 }

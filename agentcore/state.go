@@ -47,6 +47,11 @@ type State struct {
 	started  bool          // Open[0] may have acted
 	replySeq int64         // of the reply that Open is from
 	held     []llm.Message // user messages that wait for Open to empty
+
+	screens  bool      // hooks see each message before the model does
+	unseen   []int     // where the messages are that neither has seen
+	vetted   bool      // hooks have passed Open[0]
+	proposed *Proposed // an answer that hooks have yet to see
 }
 
 // Turn is the progress of one turn.
@@ -56,10 +61,11 @@ type Turn struct {
 	Said  []string `json:"said,omitempty"`  // what its tools have shown the user
 	Ended Ended    `json:"ended,omitzero"`  // zero while it is under way
 
-	Requests []int   `json:"requests,omitempty"` // where its users' messages are in the context
-	Nudged   bool    `json:"nudged,omitempty"`   // about an empty reply
-	Rounds   []Round `json:"rounds,omitempty"`   // the last few since the user spoke
-	Warned   bool    `json:"warned,omitempty"`   // about a loop, since the user spoke
+	Requests []int   `json:"requests,omitempty"`  // where its users' messages are in the context
+	Nudged   bool    `json:"nudged,omitempty"`    // about an empty reply
+	Rounds   []Round `json:"rounds,omitempty"`    // the last few since the user spoke
+	Warned   bool    `json:"warned,omitempty"`    // about a loop, since the user spoke
+	SentBack int     `json:"sent_back,omitempty"` // answers that hooks have blocked
 
 	CondenseAsked bool  `json:"condense_asked,omitempty"` // and not yet done
 	Condensed     bool  `json:"condensed,omitempty"`      // and the model has not been tried since
@@ -74,7 +80,9 @@ func (s *State) Apply(e Event) {
 }
 
 // NeedsModel reports whether the next step is a model call.
-func (s *State) NeedsModel() bool { return s.Status == StatusRunning && len(s.Open) == 0 }
+func (s *State) NeedsModel() bool {
+	return s.Status == StatusRunning && len(s.Open) == 0 && s.proposed == nil && !s.needsScreening()
+}
 
 func (s *State) add(m llm.Message) {
 	s.Messages = append(s.Messages, m)
@@ -103,11 +111,13 @@ func (s *State) addRequest(m llm.Message) {
 	}
 	s.Turn.Requests = append(s.Turn.Requests, len(s.Messages))
 	s.Turn.Rounds, s.Turn.Warned = nil, false
+	s.unseen = append(slices.Clip(s.unseen), len(s.Messages))
 	s.add(m)
 }
 
 func (r Reply) apply(s *State) {
 	s.Turn.Steps++
+	s.unseen = nil
 	s.Turn.CondenseAsked, s.Turn.Condensed, s.Turn.Overflows, s.Turn.Window = false, false, 0, 0
 	if r.Text == "" && len(r.Calls) == 0 {
 		return // providers refuse an empty message
@@ -126,7 +136,7 @@ func (r Result) apply(s *State) {
 		return
 	}
 	s.add(llm.Message{Role: llm.ToolResult, CallID: r.CallID, Text: r.Output.Text, Images: r.Output.Images, IsError: r.IsError})
-	s.Open, s.started, s.Approval, s.approved = s.Open[1:], false, nil, nil
+	s.Open, s.started, s.vetted, s.Approval, s.approved = s.Open[1:], false, false, nil, nil
 	if r.Output.Note != "" {
 		notes := make(map[string]string, len(s.Notes)+1)
 		maps.Copy(notes, s.Notes)
@@ -155,7 +165,7 @@ func (Paused) apply(s *State) { s.Status, s.started = StatusPaused, false }
 func (Resumed) apply(s *State) { s.Status = StatusRunning }
 
 func (e Ended) apply(s *State) {
-	s.Status, s.Turn.Ended = StatusIdle, e
+	s.Status, s.Turn.Ended, s.proposed = StatusIdle, e, nil
 	if len(s.Turn.Requests) == 0 { // it only condensed
 		return
 	}

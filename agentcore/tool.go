@@ -29,7 +29,15 @@ type Tool struct {
 	OnDemand bool
 	// Brief is that line. It defaults to the description's first sentence.
 	Brief string
+	// Describe, if set, gives the model an on-demand tool's description and schema. It may do I/O.
+	Describe func(ctx context.Context) (string, error)
+	// Member, if set, makes an on-demand tool stand for a family that only Describe can list. It returns
+	// the one that is called by this tool's name, MemberSeparator and the given name. It does no I/O.
+	Member func(name string) (Tool, error)
 }
+
+// MemberSeparator joins the name of a family of tools to that of a member.
+const MemberSeparator = "__"
 
 // ErrArguments is wrapped by the error of a tool whose arguments do not fit its schema.
 var ErrArguments = errors.New("bad arguments")
