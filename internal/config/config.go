@@ -30,7 +30,9 @@ const maxConcurrency = 10_000
 // Config is the whole config file, with defaults filled in.
 type Config struct {
 	// DataDir is an absolute path.
-	DataDir     string   `yaml:"data_dir"`
+	DataDir string `yaml:"data_dir"`
+	// DatabaseURL names a PostgreSQL database to use instead of SQLite.
+	DatabaseURL Secret   `yaml:"database_url"`
 	Timezone    Timezone `yaml:"timezone"`
 	Concurrency int      `yaml:"concurrency"`
 	// Owners are accounts, each written as platform:id.
