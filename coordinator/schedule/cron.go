@@ -56,7 +56,7 @@ func parseCron(text string) (cronSpec, error) {
 func checkFields(fields []string) error {
 	spans := []int{60, 24, 31, 12, 7}
 	for i, field := range fields {
-		if strings.ContainsAny(strings.NewReplacer("jul", "", "wed", "").Replace(field), "lw#") {
+		if strings.ContainsAny(strings.ReplaceAll(strings.ReplaceAll(field, "jul", ""), "wed", ""), "lw#") {
 			return refuse("`L`, `W` and `#` are not supported in a cron expression. Use numbers, or names of three letters.")
 		}
 		for item := range strings.SplitSeq(field, ",") {

@@ -166,6 +166,17 @@ func TestAReplayedRequestMakesNoSecondTask(t *testing.T) {
 	})
 }
 
+func TestCallsThatShareAnIdAreStillTwoTasks(t *testing.T) {
+	scenario(t, func(w *world) {
+		for _, want := range []string{"Reminder 1", "Reminder 2"} {
+			w.set(func() { // as some providers number them
+				w.calls = []llm.ToolCall{{ID: "call_0", Name: "schedule_task", Arguments: `{"prompt":"tea","at":"in 1h","remind":true}`}}
+			})
+			w.say("max", "max", "please", want, "re: ")
+		}
+	})
+}
+
 func TestRepeatedFailurePausesWithOneAlert(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.failure = &llm.Error{Class: llm.Auth, Reason: "the key was refused"}

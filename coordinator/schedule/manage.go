@@ -79,7 +79,7 @@ func (s *Scheduler) Create(tx *database.Tx, a Asker, d Draft) (*Task, error) {
 func (s *Scheduler) create(tx *database.Tx, a Asker, d Draft, timing Timing) (t *Task, err error) {
 	switch {
 	case a.Person.Role < people.Member:
-		return nil, refuse("Only members and owners can have tasks.")
+		return nil, refuse("Only members and owners can have tasks, and `%s` is neither.", a.Person.ID)
 	case !slices.Contains(s.Platforms, a.Chat.Platform) || a.Chat.ID == "":
 		return nil, refuse("A task needs a chat, written as platform:id, on one of these: %s.", strings.Join(s.Platforms, ", "))
 	case d.Timeout < 0 || d.Grace < 0 || d.Grace > 7*day:

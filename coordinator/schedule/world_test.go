@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -107,6 +108,7 @@ func (w *world) start() {
 	}
 	w.s = New(options)
 	tools = append(w.s.Tools(), security.Shell(w.s.WatchTool(), nil))
+	tools[0] = replayed(tools[0])
 	c.Commands.Add(w.s.ChatCommands()...)
 	c.Commands.Add(commands.Command{Name: "report", Slow: func(_ context.Context, r commands.Request) (commands.Reply, error) {
 		return commands.Say("report of %s for %s", r.Args, r.Person.ID)
@@ -122,6 +124,16 @@ func (w *world) start() {
 		running.Wait()
 		w.must(w.db.Close())
 	}
+}
+
+// replayed runs each call twice, as a crash between the call and its commit would.
+func replayed(tool agentcore.Tool) agentcore.Tool {
+	run := tool.Run
+	tool.Run = func(ctx context.Context, env agentcore.Env, arguments json.RawMessage) (agentcore.Output, error) {
+		_, _ = run(ctx, env, arguments)
+		return run(ctx, env, arguments)
+	}
+	return tool
 }
 
 type counted struct {

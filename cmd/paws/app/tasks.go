@@ -103,10 +103,10 @@ func (a *App) addTask(ctx context.Context, n NewTask) (_ TaskAnswer, err error) 
 		asker.Direct = n.Direct || asker.Chat.Platform == terminal.Platform
 	}
 	account := asker.Person.ID
-	if n.Person != "" {
-		if account, err = people.ParseAccount(n.Person, asker.Chat.Platform); err != nil {
-			return TaskAnswer{}, err
-		}
+	if platform, id, ok := strings.Cut(n.Person, ":"); ok {
+		account = people.Account(strings.ToLower(platform), id)
+	} else if n.Person != "" {
+		account = people.Account(asker.Chat.Platform, n.Person)
 	}
 	if asker.Person, err = a.coordinator.People.Lookup(a.db, account, asker.Chat, nil); err != nil {
 		return TaskAnswer{}, err
