@@ -1,11 +1,10 @@
 package coordinator
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
-	"time"
 
 	"paws/accounting"
 	"paws/agentcore"
@@ -30,7 +29,7 @@ func (e *explanation) turn(item lanes.Item, note string, at trace) error {
 		e.add("It took %d attempts; a restart or a fault ended the others.", item.Attempts)
 	}
 	e.steps(events)
-	if err := e.calls(at.conversation, item.Created, item.Created.Add(span(item.Created, cmp.Or(item.Settled, time.Now()))+time.Millisecond)); err != nil {
+	if err := e.calls(e.platform + ":" + item.Key); err != nil {
 		return err
 	}
 	switch {
@@ -93,10 +92,24 @@ func toolName(call llm.ToolCall) string {
 	return strings.NewReplacer("`", "'", "\n", " ").Replace(chats.Shorten(call.Name, maxName))
 }
 
-func (e *explanation) calls(conversation int64, from, to time.Time) error {
-	totals, err := accounting.Sum(e.DB, accounting.Filter{Conversation: conversation, From: from, To: to})
-	if totals.Calls+totals.Refused > 0 {
-		e.add("Model: %s", strings.ReplaceAll(totals.Summary(), "\n", "; "))
+// calls tells of a turn's model calls: their total, and those that gave no answer.
+func (e *explanation) calls(turn string) error {
+	records, err := accounting.OfTurn(e.DB, turn)
+	if len(records) == 0 {
+		return err
 	}
+	var profiles []string
+	for _, r := range records {
+		name := "`" + r.Profile + "`"
+		switch {
+		case r.Failure != "":
+			name += " (failed: " + r.Failure + ")"
+		case r.State == "lost":
+			name += " (lost in a restart)"
+		}
+		profiles = append(profiles, name)
+	}
+	totals, err := accounting.Sum(e.DB, accounting.Filter{Turn: turn})
+	e.add("Model %s: %s", strings.Join(slices.Compact(profiles), ", then "), strings.ReplaceAll(totals.Summary(), "\n", "; "))
 	return err
 }

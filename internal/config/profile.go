@@ -36,7 +36,9 @@ type Price struct {
 	Input      *decimal.Decimal `yaml:"input"`
 	CacheRead  *decimal.Decimal `yaml:"cache_read"`
 	CacheWrite *decimal.Decimal `yaml:"cache_write"`
-	Output     *decimal.Decimal `yaml:"output"`
+	// CacheWrite1h is for a cache that lasts an hour.
+	CacheWrite1h *decimal.Decimal `yaml:"cache_write_1h"`
+	Output       *decimal.Decimal `yaml:"output"`
 }
 
 func (p *Profile) check(at place) error {

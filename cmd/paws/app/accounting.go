@@ -38,7 +38,7 @@ const maxReportDays = 3660
 func (a *App) newLedger() *accounting.Ledger {
 	own, models := map[string]accounting.Price{}, map[string]prices.Model{}
 	for name, p := range a.cfg.Profiles {
-		own[name] = accounting.Price{Input: p.Price.Input, CacheRead: p.Price.CacheRead, CacheWrite: p.Price.CacheWrite, Output: p.Price.Output}
+		own[name] = accounting.Price{Input: p.Price.Input, CacheRead: p.Price.CacheRead, CacheWrite: p.Price.CacheWrite, CacheWrite1h: p.Price.CacheWrite1h, Output: p.Price.Output}
 		if p.Provider == "echo" { // or a budget in dollars would refuse it
 			own[name] = accounting.Price{Input: new(decimal.Zero), Output: new(decimal.Zero)}
 		}
