@@ -105,8 +105,9 @@ func (s *MCPServer) Secrets() []string {
 	}
 	before := ""
 	for _, arg := range append([]string{s.URL}, s.Args...) {
-		name, value, _ := strings.Cut(arg, "=")
-		add(name, value)
+		if name, value, _ := strings.Cut(arg, "="); !strings.Contains(name, "?") {
+			add(name, value)
+		}
 		if strings.HasPrefix(before, "-") && !strings.Contains(before, "=") {
 			add(before, arg)
 		}
