@@ -17,6 +17,8 @@ type Origin struct {
 	Task       string
 	// Workspace is the room's folder. It may not exist yet.
 	Workspace string
+	// Remote is zero unless the turn is in a remote conversation.
+	Remote RemoteOptions
 }
 
 type turnKey struct{}
@@ -32,6 +34,9 @@ func OriginOf(ctx context.Context) (Origin, bool) {
 
 func (t *turn) origin() Origin {
 	o := Origin{Message: t.Message, Person: t.person, Workspace: t.env.Workspace}
+	if t.platform == RemotePlatform {
+		o.Remote = remoteOptions(t.settings)
+	}
 	if t.Errand != nil {
 		o.Unattended, o.Task = true, t.Errand.Task
 	}

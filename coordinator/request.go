@@ -20,6 +20,8 @@ type request struct {
 	Edit edit `json:"edit,omitempty"`
 	// Errand is set if no one wrote the message.
 	Errand *Errand `json:"errand,omitempty"`
+	// Resume is set if it only takes up a remote conversation's paused turn. With none, the message starts one.
+	Resume bool `json:"resume,omitempty"`
 
 	files []received // the attachments, once they have been fetched
 }

@@ -71,8 +71,12 @@ func (l *link) beginTurn(tx *database.Tx, claim *lanes.Claim) (_ lanes.Job, err 
 	}
 	switch {
 	case claim.Spent():
-		return nil, t.giveUp(tx, fmt.Sprintf(
-			"I could not finish your message in %d attempts, so I have set it aside. Try asking differently; the log has the cause.", claim.Attempts-1))
+		reason := fmt.Sprintf(
+			"I could not finish your message in %d attempts, so I have set it aside. Try asking differently; the log has the cause.", claim.Attempts-1)
+		if err := t.logFailure(tx, reason); err != nil {
+			return nil, err
+		}
+		return nil, t.giveUp(tx, reason)
 	case t.person.Role == people.Stranger:
 		if t.Errand != nil {
 			return nil, t.giveUp(tx, "The person that it runs for is no longer allowed in this chat.")
@@ -85,6 +89,11 @@ func (l *link) beginTurn(tx *database.Tx, claim *lanes.Claim) (_ lanes.Job, err 
 	t.env = agentcore.Env{
 		Conversation: t.Conversation, Workspace: Workspace(l.Workspaces, t.Message.Chat.Room()),
 		Person: t.person.ID, Chat: t.Message.Chat.Room(), Owner: t.person.Role == people.Owner, Private: t.Message.Direct,
+	}
+	if t.remote() { // its settings shape the agent
+		if t.settings, err = chats.ReadSettings(tx, t.env.Chat); err != nil {
+			return nil, err
+		}
 	}
 	t.agent = l.Agent(t.origin())
 	if err := t.readSettings(tx); err != nil {
@@ -102,21 +111,25 @@ func (t *turn) id() string { return t.platform + ":" + t.claim.Key }
 
 // begun reports whether an earlier attempt at this turn has left its message in the log.
 func (t *turn) begun(s agentcore.State) bool {
-	return s.Status != agentcore.StatusIdle && s.Turn.Refs[0] == t.Message.ID
+	return s.Status != agentcore.StatusIdle && (s.Turn.Refs[0] == t.Message.ID || (t.remote() && t.carriesOn(s)))
 }
 
 // open starts the turn, or takes it up where an earlier attempt left it.
 func (t *turn) open(ctx context.Context, r database.Reader, s agentcore.State) *agentcore.Draft {
 	d := &agentcore.Draft{State: s}
 	if !t.begun(s) {
-		d.End(agentcore.Failed, "Set aside.") // a turn that was given up on, if there is one
+		if !t.remote() { // there the message joins the turn that was paused
+			d.End(agentcore.Failed, "Set aside.") // a turn that was given up on, if there is one
+		}
 		t.start(r, d)
 	}
 	if t.claim.Interrupted {
 		d.End(agentcore.Stopped, "")
 	}
 	t.takeDecision(d)
-	t.agent.Resume(ctx, d, t.env)
+	if d.Status != agentcore.StatusPaused || !t.braked() {
+		t.agent.Resume(ctx, d, t.env)
+	}
 	return d
 }
 
@@ -215,6 +228,9 @@ func (t *turn) next(ctx context.Context) (*agentcore.Draft, error) {
 func (t *turn) commit(tx *database.Tx, step *agentcore.Draft) (err error) {
 	d := &agentcore.Draft{State: step.State, Events: slices.Clip(step.Events), Posts: slices.Clip(step.Posts)}
 	var joiner *request
+	if err := t.steer(tx, d); err != nil {
+		return err
+	}
 	if d.NeedsModel() && t.opened {
 		if err := t.readSettings(tx); err != nil {
 			return err
@@ -251,6 +267,9 @@ func (t *turn) commit(tx *database.Tx, step *agentcore.Draft) (err error) {
 	}
 	if err := t.say(tx, t.posts(d), ""); err != nil {
 		return err
+	}
+	if d.Status == agentcore.StatusPaused && t.braked() {
+		return t.claim.Complete(tx, "left for a later run")
 	}
 	if d.Status == agentcore.StatusPaused {
 		return t.postpone(tx)

@@ -4,6 +4,7 @@ import (
 	"paws/bridges"
 	"paws/bridges/slack"
 	"paws/bridges/terminal"
+	"paws/coordinator"
 )
 
 // bridges makes the configured bridges. That takes no I/O.
@@ -17,6 +18,9 @@ func (a *App) bridges() map[string]bridges.Bridge {
 	}
 	if a.cfg.Bridges.WhatsApp != nil {
 		all["whatsapp"] = a.whatsAppBridge()
+	}
+	if a.cfg.HTTP.Listen != "" {
+		all[coordinator.RemotePlatform] = new(coordinator.RemoteBridge)
 	}
 	return all
 }

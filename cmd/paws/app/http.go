@@ -1,6 +1,15 @@
 package app
 
-import "paws/cmd/paws/server"
+import (
+	"slices"
+	"strings"
+
+	"paws/agentcore"
+	"paws/bridges"
+	"paws/cmd/paws/server"
+	"paws/coordinator"
+	"paws/coordinator/people"
+)
 
 // httpParts is what the App keeps for the HTTP port.
 type httpParts struct {
@@ -9,15 +18,60 @@ type httpParts struct {
 	port *server.Server
 }
 
-func (a *App) addHTTP() (err error) {
+func (a *App) addHTTP() error {
+	// A webhook's prompt may still be queued from when the config had a port.
+	a.finishers = slices.Insert(a.finishers, 0, confineOutsiders)
 	h := a.cfg.HTTP
-	if a.mode != Serve || h.Listen == "" {
+	if h.Listen == "" {
 		return nil
+	}
+	a.coordinator.People.AdmitProgram(coordinator.RemoteAccount)
+	if a.mode != Serve {
+		return nil
+	}
+	hooks, err := a.webhooks()
+	if err != nil {
+		return err
 	}
 	a.port, err = server.Listen(server.Options{Listen: h.Listen, Key: string(h.APIKey), Hosts: h.Hosts, Origins: h.Origins, Log: a.log})
 	if err != nil {
 		return a.cfg.Errorf("http.listen", "%w", err)
 	}
+	a.port.MountAPI(server.API{
+		Coordinator: a.coordinator, ChatGPT: a.logins().ChatGPT, Confirm: agentcore.Confirm(a.cfg.Agent.Confirm), MaxSteps: a.cfg.Agent.MaxSteps,
+	})
+	a.port.MountWebhooks(a.coordinator, hooks)
 	a.jobs, a.closers = append(a.jobs, a.port.Serve), append(a.closers, a.port.Close)
 	return nil
+}
+
+func (a *App) webhooks() (map[string]server.Webhook, error) {
+	hooks := map[string]server.Webhook{}
+	for name, w := range a.cfg.HTTP.Webhooks {
+		hook := server.Webhook{Key: string(w.Key)}
+		hook.Chat.Platform, hook.Chat.ID, _ = strings.Cut(w.Chat, ":")
+		bridge := a.coordinator.Bridges[hook.Chat.Platform]
+		if _, live := bridge.(bridges.Live); bridge == nil || live {
+			return nil, a.cfg.Errorf("http.webhooks."+name+".chat", "must be on a platform that has a section under bridges")
+		}
+		if platform, id, named := strings.Cut(w.Person, ":"); named {
+			hook.Person = people.Account(platform, id)
+		}
+		hooks[name] = hook
+	}
+	return hooks, nil
+}
+
+// confineOutsiders adjusts the turns that come through the port.
+func confineOutsiders(o coordinator.Origin, agent *agentcore.Agent) {
+	if o.Unattended && o.Task == "" { // a webhook's prompt
+		agent.Policy.AllAssessed = true
+	}
+	if o.Message.Chat.Platform == coordinator.RemotePlatform {
+		o.Remote.Tighten(agent)
+		// What these post, now or later, would reach nobody.
+		agent.Tools = slices.DeleteFunc(agent.Tools, func(t agentcore.Tool) bool {
+			return slices.Contains([]string{"send_file", "schedule_task", "manage_tasks", "watch"}, t.Spec.Name)
+		})
+	}
 }

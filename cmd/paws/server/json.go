@@ -1,9 +1,12 @@
 package server
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 )
 
@@ -36,4 +39,37 @@ func writeError(w http.ResponseWriter, err error) (shown bool) {
 	}
 	writeJSON(w, r.status, r)
 	return shown
+}
+
+func invalid(format string, args ...any) error {
+	return refuse(http.StatusUnprocessableEntity, format, args...)
+}
+
+// readJSON fills in value from the body. An empty body leaves it as it is.
+func readJSON(r *http.Request, value any) error {
+	body, err := readBody(r)
+	if err != nil || len(bytes.TrimSpace(body)) == 0 {
+		return err
+	}
+	return parseJSON(body, value)
+}
+
+func readBody(r *http.Request) ([]byte, error) {
+	body, err := io.ReadAll(r.Body)
+	if _, large := errors.AsType[*http.MaxBytesError](err); err != nil && !large {
+		return nil, refuse(http.StatusBadRequest, "The body did not arrive whole.")
+	}
+	return bytes.TrimPrefix(body, []byte("\uFEFF")), err
+}
+
+// parseJSON repeats nothing of the text in its error, since that may hold a key.
+func parseJSON(text []byte, value any) error {
+	err := json.Unmarshal(text, value)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return invalid("The field %q has the wrong type.", cmp.Or(wrong.Field, "body"))
+	}
+	if broken, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return invalid("The body is not JSON: it goes wrong at byte %d.", broken.Offset)
+	}
+	return err
 }
