@@ -63,9 +63,11 @@ type HookRun struct {
 
 // Hooked records the hooks that ran at one point. Only the last of them can have blocked.
 type Hooked struct {
-	Point  Point     `json:"point"`
-	CallID string    `json:"call_id,omitempty"`
-	Runs   []HookRun `json:"runs,omitempty"`
+	Point  Point  `json:"point"`
+	CallID string `json:"call_id,omitempty"`
+	// Message is the Seq of the message that they saw.
+	Message int64     `json:"message,omitempty"`
+	Runs    []HookRun `json:"runs,omitempty"`
 }
 
 // Proposed holds the turn's answer back until the hooks for finishing have seen it.
@@ -83,7 +85,7 @@ func (h Hooked) apply(s *State) {
 	switch h.Point {
 	case OnMessage:
 		i := s.unseen[0]
-		if s.unseen = s.unseen[1:]; blocked {
+		if s.unseen, s.unseenSeqs = s.unseen[1:], s.unseenSeqs[1:]; blocked {
 			s.replace(i, llm.Message{Role: llm.User, Text: blockedMessage})
 		} else if added := h.context(); added != "" {
 			m := s.Messages[i]
@@ -112,9 +114,12 @@ func (s *State) replace(i int, m llm.Message) {
 
 func (s *State) needsScreening() bool { return s.screens && len(s.unseen) > 0 }
 
+// Blocked reports whether a hook has blocked.
+func (h Hooked) Blocked() bool { return len(h.Runs) > 0 && h.Runs[len(h.Runs)-1].Block }
+
 func (h Hooked) blocker() (HookRun, bool) {
-	if n := len(h.Runs); n > 0 && h.Runs[n-1].Block {
-		return h.Runs[n-1], true
+	if h.Blocked() {
+		return h.Runs[len(h.Runs)-1], true
 	}
 	return HookRun{}, false
 }

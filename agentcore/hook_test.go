@@ -53,6 +53,11 @@ func TestBlockedMessageNeverReachesTheModel(t *testing.T) {
 	if w.heard("bad") || !w.heard("EXTRA") || !w.heard("boom") || len(w.request.Messages[0].Images) > 0 {
 		t.Errorf("the model saw %+v", w.request.Messages)
 	}
+	for _, e := range w.stored {
+		if h, ok := e.Body.(agentcore.Hooked); ok && h.Blocked() != strings.Contains(w.stored[h.Message-1].Body.(agentcore.Message).Text, "bad") {
+			t.Errorf("%+v names the wrong message", h)
+		}
+	}
 	w.checkReplay(c.State())
 }
 

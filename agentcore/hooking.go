@@ -56,6 +56,7 @@ func (a *Agent) screen(ctx context.Context, d *Draft, env Env) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	ran.Message = d.unseenSeqs[0]
 	d.Add(ran)
 	run, blocked := ran.blocker()
 	if !blocked || !slices.Contains(d.Turn.Requests, at) {

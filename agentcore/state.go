@@ -48,10 +48,11 @@ type State struct {
 	replySeq int64         // of the reply that Open is from
 	held     []llm.Message // user messages that wait for Open to empty
 
-	screens  bool      // hooks see each message before the model does
-	unseen   []int     // where the messages are that neither has seen
-	vetted   bool      // hooks have passed Open[0]
-	proposed *Proposed // an answer that hooks have yet to see
+	screens    bool      // hooks see each message before the model does
+	unseen     []int     // where the messages are that neither has seen
+	unseenSeqs []int64   // their events, and then those of the held ones
+	vetted     bool      // hooks have passed Open[0]
+	proposed   *Proposed // an answer that hooks have yet to see
 }
 
 // Turn is the progress of one turn.
@@ -96,7 +97,7 @@ func (m Message) apply(s *State) {
 	if s.Status == StatusIdle {
 		s.Status, s.Turn = StatusRunning, Turn{}
 	}
-	s.Turn.Refs = append(s.Turn.Refs, m.Ref)
+	s.Turn.Refs, s.unseenSeqs = append(s.Turn.Refs, m.Ref), append(slices.Clip(s.unseenSeqs), s.Seq)
 	message := llm.Message{Role: llm.User, Text: m.Text, Images: m.Images}
 	if len(s.Open) > 0 { // providers accept nothing between a call and its result
 		s.held = append(s.held, message)
@@ -117,7 +118,7 @@ func (s *State) addRequest(m llm.Message) {
 
 func (r Reply) apply(s *State) {
 	s.Turn.Steps++
-	s.unseen = nil
+	s.unseen, s.unseenSeqs = nil, nil
 	s.Turn.CondenseAsked, s.Turn.Condensed, s.Turn.Overflows, s.Turn.Window = false, false, 0, 0
 	if r.Text == "" && len(r.Calls) == 0 {
 		return // providers refuse an empty message

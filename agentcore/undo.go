@@ -47,5 +47,6 @@ func (Undone) apply(s *State) {
 	// Clipped, so that the next message does not overwrite a snapshot's.
 	s.Messages, s.Notes, s.marks = slices.Clip(s.Messages[:last.Start]), last.Notes, s.marks[:len(s.marks)-1]
 	s.unseen = slices.DeleteFunc(slices.Clone(s.unseen), func(i int) bool { return i >= last.Start })
+	s.unseenSeqs = s.unseenSeqs[:len(s.unseen)]
 	s.Turn, s.Tokens, s.counted = Turn{}, condense.Tokens(s.Messages...), false
 }
