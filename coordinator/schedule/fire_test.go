@@ -292,17 +292,17 @@ func TestScriptsAreBoundedAndNeedTheTerminal(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.add("max", Draft{Kind: Watch, Text: "x", Script: "df", When: When{Every: "5m"}})
 		w.wait(time.Hour)
-		if w.expect("max", "only for those who may use the terminal"); w.scripts != 0 {
+		if w.expect("max", "only for those who may use the terminal"); w.scripts.Load() != 0 {
 			t.Fatal("the script ran")
 		}
 		for range maxJobs + 2 {
 			w.add("olga", Draft{Kind: Watch, Text: "x", Script: "hang", When: When{Every: "1h"}})
 		}
-		if w.wait(time.Hour + time.Second); w.scripts != maxJobs {
-			t.Fatalf("%d scripts at once", w.scripts)
+		if w.wait(time.Hour + time.Second); w.scripts.Load() != maxJobs {
+			t.Fatalf("%d scripts at once", w.scripts.Load())
 		}
 		w.say("olga", "olga", "/tasks cancel 2", "cancelled")
-		if w.scripts != maxJobs+1 {
+		if w.scripts.Load() != maxJobs+1 {
 			t.Fatal("the cancelled script kept its slot")
 		}
 		w.wait(time.Minute)

@@ -133,7 +133,7 @@ func (s *Scheduler) produce(ctx context.Context, t *Task) (string, error) {
 		run = s.runCommand
 	}
 	output, err := run(ctx, t, s.origin(t, person))
-	if err != nil && ctx.Err() != nil {
+	if ctx.Err() != nil { // what a killed script has printed is no change
 		err = refuse("It did not finish within its limit of %s.", s.Limits.ScriptTimeout)
 	}
 	return output, err

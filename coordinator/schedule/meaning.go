@@ -85,7 +85,7 @@ func (s span) from(t time.Time) time.Time {
 
 // repeating has a single time repeat. Whole days keep the time of day, and anything else its pace.
 func (t Timing) repeating(every span, now time.Time) (Timing, error) {
-	length := time.Duration(every.days)*day + every.time
+	length := every.length()
 	switch {
 	case length < minInterval:
 		return t, refuse("A task can repeat once a minute at most.")

@@ -31,6 +31,9 @@ type span struct {
 	set          bool
 }
 
+// length takes a month as 31 days.
+func (s span) length() time.Duration { return s.time + time.Duration(s.days+31*s.months)*day }
+
 type date struct {
 	set       bool
 	ahead     int // days from today, if nothing below is set
@@ -143,7 +146,7 @@ func (p *phrase) readSpan() (s span, ok bool) {
 			p.take("and")
 		}
 		more, ok := p.readAmounts(s.set)
-		if ok {
+		if ok = ok && (!s.set || more.length() < s.length()); ok { // not so in "in 10m 2 days left"
 			s = span{s.months + more.months, s.days + more.days, s.time + more.time, true}
 		}
 		return ok
@@ -175,14 +178,14 @@ func (p *phrase) readAmounts(further bool) (s span, ok bool) {
 			return s, false
 		case n < 0:
 			return s, p.ask("A length of time cannot be negative. How long do you mean?")
-		case n*(one.time+time.Duration(one.days+31*one.months)*day).Hours() > 2*maxAhead.Hours():
+		case n*one.length().Hours() > 2*maxAhead.Hours():
 			return s, p.ask("That is more than 20 years. How long do you mean?")
 		case whole:
 			s.months, s.days, s.time = s.months+int(n)*one.months, s.days+int(n)*one.days, s.time+time.Duration(n)*one.time
 		default:
-			s.time += time.Duration(n * float64(one.time+time.Duration(one.days)*day)).Round(time.Millisecond)
+			s.time += time.Duration(n * float64(one.length())).Round(time.Millisecond)
 		}
-		if s.time > 2*maxAhead {
+		if s.length() > 2*maxAhead {
 			return s, p.ask("That is more than 20 years. How long do you mean?")
 		}
 	}

@@ -55,6 +55,7 @@ in 1.5 hours x = once, Wed 6 Jan 16:30 | x
 in an hour and 5 minutes x = once, Wed 6 Jan 16:05 | x
 in half an hour x = once, Wed 6 Jan 15:30 | x
 in 10m a minute of quiet = once, Wed 6 Jan 15:10 | a minute of quiet
+in 10m 2 days left = once, Wed 6 Jan 15:10 | 2 days left
 in 10m monday report = once, Wed 6 Jan 15:10 | monday report
 in 2 days at 9am x = once, Fri 8 Jan 09:00 | x
 in 6 months x = once, Tue 6 Jul 15:00 | x

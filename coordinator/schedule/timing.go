@@ -59,9 +59,8 @@ func (t Timing) Next(after time.Time) time.Time {
 		return spec.next(after, t.Zone.Location)
 	case !t.Wall.IsZero():
 		wall := t.Wall
-		if t.Days > 0 && after.After(wall) {
-			period := time.Duration(t.Days) * day
-			wall = wall.Add(max(0, after.Sub(wall)/period-1) * period)
+		if t.Days > 0 && after.Sub(wall) > day { // no zone is a day from UTC
+			wall = wall.Add((after.Sub(wall) - day).Truncate(time.Duration(t.Days) * day))
 		}
 		for ; ; wall = wall.AddDate(0, 0, t.Days) {
 			if at := instantOf(wall, t.Zone.Location); at.After(after) {
@@ -74,7 +73,7 @@ func (t Timing) Next(after time.Time) time.Time {
 	case t.At.After(after):
 		return t.At
 	case t.Every > 0:
-		return t.At.Add((after.Sub(t.At)/t.Every + 1) * t.Every)
+		return t.At.Add(after.Sub(t.At).Truncate(t.Every) + t.Every)
 	}
 	return time.Time{}
 }

@@ -56,7 +56,7 @@ type world struct {
 	delay   time.Duration
 	failure error
 	output  string // of every script
-	scripts int
+	scripts atomic.Int64
 }
 
 func newWorld(t testing.TB, dir string) *world {
@@ -226,12 +226,17 @@ func (w *world) expect(chat string, want ...string) string {
 
 func (w *world) expectCalls(want int) {
 	w.Helper()
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if len(w.prompts) != want {
 		w.Fatalf("the model was called %d times, want %d", len(w.prompts), want)
 	}
 }
 
-func (w *world) lastPrompt() string { return w.prompts[len(w.prompts)-1] }
+func (w *world) lastPrompt() (prompt string) {
+	w.set(func() { prompt = w.prompts[len(w.prompts)-1] })
+	return prompt
+}
 
 func (w *world) has(text string, parts ...string) {
 	w.Helper()
@@ -336,7 +341,8 @@ type scripts struct{ *world }
 func (s scripts) Allowed(o coordinator.Origin) bool { return o.Person.Role == people.Owner }
 
 func (s scripts) Run(ctx context.Context, _ agentcore.Env, script string) (output string, code int, err error) {
-	s.set(func() { s.scripts, output = s.scripts+1, s.output })
+	s.scripts.Add(1)
+	s.set(func() { output = s.output })
 	switch script {
 	case "hang":
 		<-ctx.Done()
