@@ -1,3 +1,10 @@
 package app
 
-func (a *App) addDashboard() error { return nil }
+import "paws/cmd/paws/server/dashboard"
+
+func (a *App) addDashboard() error {
+	if a.port != nil {
+		dashboard.Mount(a.port, dashboard.Options{Coordinator: a.coordinator, Tasks: a.tasks, Operator: taskOperator(), Zone: a.cfg.Timezone.Location})
+	}
+	return nil
+}
