@@ -21,6 +21,8 @@ type Cmd struct {
 	// removed. A folder that may not exist yet ends in a slash. Start fails unless Tier.CanProtect.
 	Protect []string
 	Mounts  []Mount
+	// Apart leaves out the mounts that every other program gets.
+	Apart   bool
 	Network bool
 	Limits  Limits
 

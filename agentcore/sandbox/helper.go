@@ -74,10 +74,11 @@ func (p *plan) carryOut(orders *json.Decoder) outcome {
 		}
 	}
 	gone := make(chan struct{})
-	go reap(pid, ends, gone)
-	go relay(orders, pid, ends)
+	program := &rest{program: pid, changed: make(chan struct{}, 1)}
+	go reap(program, ends, gone)
+	go relay(orders, program, ends)
 	go func() {
-		err := p.Limits.watch(pid, func() { debug.SetGCPercent(25) })
+		err := p.Limits.watch(program, func() { debug.SetGCPercent(25) })
 		ends <- outcome{Error: err.Error()}
 	}()
 	last := <-ends
@@ -128,32 +129,39 @@ func (p *plan) spawn() (pid int, err error) {
 }
 
 // reap collects the program and its orphans, and closes gone when there are none.
-func reap(program int, ends chan<- outcome, gone chan<- struct{}) {
+func reap(r *rest, ends chan<- outcome, gone chan<- struct{}) {
 	defer close(gone)
 	for {
 		var status unix.WaitStatus
-		pid, err := unix.Wait4(-1, &status, 0, nil)
+		pid, err := unix.Wait4(-1, &status, unix.WUNTRACED|unix.WCONTINUED, nil)
 		switch {
 		case errors.Is(err, unix.EINTR):
 		case err != nil:
 			return
-		case pid == program && status.Signaled():
+		case pid != r.program:
+		case status.Signaled():
 			ends <- outcome{Code: 128 + int(status.Signal())}
-		case pid == program:
+		case status.Exited():
 			ends <- outcome{Code: status.ExitStatus()}
+		default:
+			r.report(status.Stopped())
 		}
 	}
 }
 
 // relay passes signals on, until paws hangs up or dies.
-func relay(orders *json.Decoder, program int, ends chan<- outcome) {
+func relay(orders *json.Decoder, r *rest, ends chan<- outcome) {
 	for {
 		var signal syscall.Signal
 		if err := orders.Decode(&signal); err != nil {
 			ends <- outcome{Error: ErrKilled.Error()}
 			return
 		}
-		_ = unix.Kill(-program, signal) // it may just have ended
+		if signal == orderRest || signal == orderWake {
+			r.order(signal == orderRest)
+		} else {
+			_ = unix.Kill(-r.program, signal) // it may just have ended
+		}
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// proxyPort is on the namespace's own loopback, so it is always free.
-const proxyPort = 3128
+// ProxyPort is where a program in the tier Namespaces finds the proxy. It is on the namespace's own loopback, so it is always free.
+const ProxyPort = 3128
 
 // plan is all that a helper is told.
 type plan struct {
@@ -57,7 +57,10 @@ func (s *Sandbox) plan(m *method, cmd Cmd) (*plan, error) {
 		ExtraFiles: len(cmd.ExtraFiles), Terminal: cmd.Terminal, Root: os.Geteuid() == 0,
 		Mounts: []mount{{Mount: Mount{workspace, m.tier.inside(workspace), true}}},
 	}
-	for _, given := range slices.Concat(s.options.Mounts, cmd.Mounts) {
+	if !cmd.Apart {
+		cmd.Mounts = slices.Concat(s.options.Mounts, cmd.Mounts)
+	}
+	for _, given := range cmd.Mounts {
 		if err := given.Check(); err != nil {
 			return nil, err
 		}
@@ -71,7 +74,7 @@ func (s *Sandbox) plan(m *method, cmd Cmd) (*plan, error) {
 	slices.SortStableFunc(p.Mounts[1:], func(a, b mount) int { return len(a.At) - len(b.At) })
 	p.Env = slices.Concat([]string{"PATH=" + searchPath, "HOME=/tmp", "TMPDIR=/tmp", "LANG=" + locale}, s.options.Env, cmd.Env)
 	if p.Network && m.tier == Namespaces {
-		p.useProxy(proxyPort)
+		p.useProxy(ProxyPort)
 	}
 	return p, nil
 }

@@ -213,5 +213,5 @@ func (p *plan) openLoopback() (listener int, err error) {
 	if !p.Network {
 		return 0, unix.Close(fd)
 	}
-	return fd, errors.Join(unix.Bind(fd, &unix.SockaddrInet4{Port: proxyPort, Addr: [4]byte{127, 0, 0, 1}}), unix.Listen(fd, 128))
+	return fd, errors.Join(unix.Bind(fd, &unix.SockaddrInet4{Port: ProxyPort, Addr: [4]byte{127, 0, 0, 1}}), unix.Listen(fd, 128))
 }

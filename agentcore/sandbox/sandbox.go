@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -119,6 +121,22 @@ func (s *Sandbox) Describe() string {
 		return m.note + "; offline"
 	}
 	return m.note + "; internet through the guard"
+}
+
+// Shows reports whether a path of the host, free of links, lies in the system's folders that programs see.
+func (s *Sandbox) Shows(path string) bool {
+	return slices.ContainsFunc(s.system(), func(m mount) bool { return Within(path, m.Path) })
+}
+
+// Has reports whether programs find a command of the host's by its name. In Docker they find none.
+func (s *Sandbox) Has(name string) bool {
+	if tier, err := s.Tier(); err != nil || tier == Docker {
+		return false
+	}
+	return slices.ContainsFunc(filepath.SplitList(searchPath), func(folder string) bool {
+		path, err := realPath(filepath.Join(folder, name))
+		return err == nil && s.Shows(path)
+	})
 }
 
 // Limits returns the limits of a program that sets none.

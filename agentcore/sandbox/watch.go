@@ -40,10 +40,10 @@ func descendants(program int) ([]process, error) {
 }
 
 // watch returns when a limit is passed, or can no longer be checked. It calls settled if the program outlives the first wait.
-func (l Limits) watch(program int, settled func()) error {
+func (l Limits) watch(r *rest, settled func()) error {
 	time.Sleep(watchEvery)
 	for settled(); ; time.Sleep(watchEvery) {
-		all, err := descendants(program)
+		all, err := descendants(r.program)
 		if err != nil {
 			return fmt.Errorf("its limits could not be checked: %w", err)
 		}
@@ -55,6 +55,9 @@ func (l Limits) watch(program int, settled func()) error {
 			return ErrProcesses
 		}
 		if memory <= l.Memory {
+			if threads == 1 {
+				r.takeIfAlone()
+			}
 			continue
 		}
 		memory = 0 // the exact count is slow, so it is only made now

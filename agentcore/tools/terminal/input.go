@@ -26,11 +26,12 @@ func (sh *shell) submit(command string, secrets map[string]string) error {
 		return errors.New("the last command is still running, so this one was not run; send an empty command to wait, " +
 			"C-c to interrupt it, C-z and then bg to move it to the background, or set is_input to type into it")
 	}
+	sh.process.Wake()
 	sh.id++
 	id := sh.id
 	sh.running, sh.printed = sh.ended == nil, 0
 	if sh.running && sh.limits.Time > 0 {
-		sh.deadline = time.AfterFunc(sh.limits.Time, func() { sh.cancel(sandbox.ErrTime) })
+		sh.deadline = time.AfterFunc(sh.limits.Time, func() { sh.End(sandbox.ErrTime) })
 	}
 	sh.mu.Unlock()
 
@@ -50,7 +51,7 @@ func (sh *shell) submit(command string, secrets map[string]string) error {
 	}
 	lines.WriteString(sh.nonce + ".\n" + `eval -- "$__paws_command"` + "\n")
 	if err := sh.write(lines.String()); err != nil {
-		sh.cancel(errors.New("it took no more commands"))
+		sh.End(errors.New("it took no more commands"))
 		return err
 	}
 	return nil
@@ -91,7 +92,7 @@ func (sh *shell) typeText(text string) error {
 func (sh *shell) write(text string) error {
 	terminal := sh.process.Terminal
 	_ = terminal.SetWriteDeadline(time.Now().Add(writePatience)) // it fails if the shell has ended, as the write will
-	if _, err := terminal.WriteString(text); errors.Is(err, os.ErrDeadlineExceeded) && sh.alive() {
+	if _, err := terminal.WriteString(text); errors.Is(err, os.ErrDeadlineExceeded) && sh.Alive() {
 		return errors.New("the running program is not reading its input; send C-c, or set reset")
 	}
 	return nil // the report tells of a shell that has ended

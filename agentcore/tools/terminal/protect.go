@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"paws/agentcore"
 	"paws/agentcore/sandbox"
 	"paws/agentcore/tools/fileeditor"
 )
@@ -49,6 +50,28 @@ func ProtectedPaths(workspace string) ([]string, error) {
 	paths = append(paths, slices.DeleteFunc(links, fileeditor.IsInstruction)...)
 	slices.Sort(paths)
 	return slices.Compact(paths), nil
+}
+
+// Threatens reports whether a command or path names one of the protected paths.
+func Threatens(text string, protected []string) bool {
+	return slices.ContainsFunc(protected, func(name string) bool {
+		return strings.Contains(strings.ToLower(text), strings.ToLower(path.Base(name)))
+	})
+}
+
+// Command returns the way to run a program for a turn's principal, with no limit on its time.
+func Command(box *sandbox.Sandbox, env agentcore.Env, args ...string) (cmd sandbox.Cmd, err error) {
+	cmd = sandbox.Cmd{
+		Args: args, Workspace: env.Workspace, Network: true, Limits: sandbox.Limits{Time: sandbox.Unlimited},
+		Env: []string{"TERM=dumb", "NO_COLOR=1", "PAGER=cat", "GIT_EDITOR=true", "EMAIL=paws@localhost"},
+	}
+	if env.Private { // in a group, one person's dot files would steer another's programs
+		cmd.Env = append(cmd.Env, "HOME="+box.Inside(env.Workspace))
+	}
+	if !env.Owner {
+		cmd.Protect, err = ProtectedPaths(env.Workspace)
+	}
+	return cmd, err
 }
 
 // linksOnTheWay lists the links that are followed in resolving a name, as far as it stays in the workspace.

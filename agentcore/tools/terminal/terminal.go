@@ -63,7 +63,7 @@ func (s *Shells) run(ctx context.Context, env agentcore.Env, args arguments) (st
 	k := keyOf(env, secrets)
 	s.MakeWay(env, args.Command)
 	if args.Reset {
-		s.end(func(other key) bool { return other == k }, errReset)
+		s.pool.End(func(other key, _ *shell) bool { return other == k }, errReset)()
 	}
 	_, isKey := controlKey(args.Command)
 	isCommand := !args.IsInput && !isKey && strings.TrimSpace(args.Command) != ""
@@ -74,13 +74,13 @@ func (s *Shells) run(ctx context.Context, env agentcore.Env, args arguments) (st
 	if sh == nil {
 		return "[Nothing is running. Send a command, without is_input.]", nil
 	}
-	defer s.release(sh)
+	defer s.pool.Release(sh)
 	stop := context.AfterFunc(ctx, func() { s.Stop(env.Conversation) })
 	defer stop()
 	text, err := s.converse(sh, env, args, secrets, isCommand)
 	if ctx.Err() != nil {
 		s.Stop(env.Conversation)
-		sh.awaitEnd()
+		sh.AwaitEnd()
 		return "", context.Cause(ctx)
 	}
 	return text, err
@@ -128,7 +128,6 @@ func controlKey(command string) (string, bool) {
 func (sh *shell) report() string {
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
-	sh.screen.flush(sh.running)
 	var state string
 	switch {
 	case sh.ended != nil:
@@ -140,5 +139,5 @@ func (sh *shell) report() string {
 	default:
 		state = fmt.Sprintf("exit code %d, in %s", sh.status, cmp.Or(sh.dir, "an unknown directory"))
 	}
-	return sh.output.take() + "[" + state + "]"
+	return sh.transcript.Take(sh.running) + "[" + state + "]"
 }
