@@ -109,6 +109,7 @@ func TestKillInMidCommand(t *testing.T) {
 func TestTerminalRightsAndSecrets(t *testing.T) {
 	commands := map[string]string{"secret": `echo "length ${#DEPLOY_TOKEN} $DEPLOY_TOKEN"`, "ls": "ls"}
 	_, chat, _ := withShell(t, commands, func(paws *installation) {
+		paws.set("agent.confirm", "never")
 		paws.set("bridges.slack.allow", "[UENGINEER, USUPPORT, UROOM]")
 		paws.set("sandbox.terminal", `{accounts: ["slack:UENGINEER"], chats: ["slack:%s"]}`, fakeslack.DirectChat("UROOM"))
 		paws.set("sandbox.secrets.DEPLOY_TOKEN", `{value: %q, chats: ["slack:%s", "slack:%s"]}`,

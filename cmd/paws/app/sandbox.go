@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"paws/agentcore"
 	"paws/agentcore/sandbox"
 	"paws/agentcore/sandbox/netguard"
+	"paws/agentcore/security"
 	"paws/agentcore/tools/terminal"
 	"paws/coordinator"
 	"paws/coordinator/people"
@@ -26,6 +28,8 @@ type sandboxParts struct {
 	guard   *netguard.Guard
 	sandbox *sandbox.Sandbox
 	shells  *terminal.Shells
+	// makeWay ends members' programs before an owner's tool replaces an instruction file.
+	makeWay []func(env agentcore.Env, text string)
 }
 
 func (a *App) addSandbox() (err error) {
@@ -41,8 +45,11 @@ func (a *App) addSandbox() (err error) {
 		Sandbox: a.sandbox, Secrets: a.namedSecrets, Mask: a.secrets,
 		Idle: a.cfg.Sandbox.Terminal.Idle, MaxShells: a.cfg.Sandbox.Terminal.MaxShells,
 	})
+	a.makeWay = append(a.makeWay, a.shells.MakeWay)
 	a.wrapFileEditor()
-	a.offer(a.mayRunCommands, func() []agentcore.Tool { return []agentcore.Tool{a.shells.Tool()} })
+	a.offer(a.mayRunCommands, func() []agentcore.Tool {
+		return []agentcore.Tool{security.Shell(a.makingWay(a.shells.Tool()), a.secretNames)}
+	})
 	a.coordinator.OnStop(a.shells.Stop)
 	a.coordinator.AddStatus(a.sandboxStatus)
 	a.closers = append(a.closers, a.shells.Close)
@@ -172,6 +179,10 @@ func (a *App) namedSecrets(_ context.Context, env agentcore.Env) map[string]stri
 	return secrets
 }
 
+func (a *App) secretNames(env agentcore.Env) []string {
+	return slices.Collect(maps.Keys(a.namedSecrets(context.Background(), env)))
+}
+
 // wrapFileEditor sees to it that no member's command runs while an owner replaces an instruction file.
 func (a *App) wrapFileEditor() {
 	for i, g := range a.grants {
@@ -185,14 +196,17 @@ func (a *App) wrapFileEditor() {
 	}
 }
 
-func (a *App) makingWay(editor agentcore.Tool) agentcore.Tool {
-	run := editor.Run
-	editor.Run = func(ctx context.Context, env agentcore.Env, arguments json.RawMessage) (agentcore.Output, error) {
-		var edit struct{ Command, Path string }
-		if json.Unmarshal(arguments, &edit) == nil && edit.Command != "view" {
-			a.shells.MakeWay(env, edit.Path)
+// makingWay wraps a tool that changes files: the editor, the terminal or Python.
+func (a *App) makingWay(tool agentcore.Tool) agentcore.Tool {
+	run := tool.Run
+	tool.Run = func(ctx context.Context, env agentcore.Env, arguments json.RawMessage) (agentcore.Output, error) {
+		var call struct{ Command, Path, Code string }
+		if json.Unmarshal(arguments, &call) == nil && call.Command != "view" {
+			for _, makeWay := range a.makeWay {
+				makeWay(env, call.Command+"\n"+call.Path+"\n"+call.Code)
+			}
 		}
 		return run(ctx, env, arguments)
 	}
-	return editor
+	return tool
 }
