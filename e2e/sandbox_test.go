@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -42,12 +41,7 @@ func withShell(t *testing.T, commands map[string]string, configure func(*install
 	chat := paws.useSlack()
 	configure(paws)
 	serve := paws.serve()
-	if status := chat.ask(slackOwner, "!status", "Sandbox: "); !strings.Contains(status, "Sandbox: namespaces") {
-		if os.Getenv("CI") != "" && runtime.GOOS == "linux" {
-			t.Fatal(status)
-		}
-		t.Skip(status)
-	}
+	chat.needNamespaces()
 	return paws, chat, serve
 }
 

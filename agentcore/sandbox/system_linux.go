@@ -20,7 +20,7 @@ const (
 		/etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/ca-certificates /etc/crypto-policies
 		/etc/pki/ca-trust /etc/pki/tls/certs /etc/pki/tls/cert.pem /etc/pki/tls/openssl.cnf
 		/etc/fonts /etc/mime.types /etc/protocols /etc/services /etc/terminfo
-		/etc/python3* /etc/perl /etc/java* /etc/ImageMagick-* /etc/chromium.d`
+		/etc/python3* /etc/matplotlibrc /etc/perl /etc/java* /etc/ImageMagick-* /etc/chromium.d`
 
 	insideID = 1000 // not 0, or programs such as tar would try what only root can
 	nobodyID = 65534

@@ -22,12 +22,19 @@ func New(t testing.TB, options sandbox.Options) *sandbox.Sandbox {
 	t.Helper()
 	options.Folder = t.TempDir()
 	s := sandbox.New(options)
-	if _, err := s.Tier(); err != nil && os.Getenv("CI") != "" && runtime.GOOS == "linux" {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip(err)
+	if _, err := s.Tier(); err != nil {
+		Lacks(t, err)
 	}
 	return s
+}
+
+// Lacks skips a test for want of a tier or of a program to run in it, or fails it if CI is set on Linux.
+func Lacks(t testing.TB, why any) {
+	t.Helper()
+	if os.Getenv("CI") != "" && runtime.GOOS == "linux" {
+		t.Fatal(why)
+	}
+	t.Skip(why)
 }
 
 // RerunAsNobody runs the package's other tests again as an ordinary user, if we are root.
