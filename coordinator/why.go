@@ -37,8 +37,8 @@ func (c *Coordinator) ExplainTasks(f LastRun) { c.lastRun = f }
 func (c *Coordinator) why(_ context.Context, r commands.Request) (commands.Reply, error) {
 	e := &explanation{link: c.links[r.Message.Chat.Platform], asker: r}
 	var err error
-	if task := strings.Trim(strings.TrimPrefix(strings.ToLower(r.Args), "task"), " #"); task != "" && c.lastRun != nil {
-		err = e.task(task)
+	if r.Args != "" && c.lastRun != nil {
+		err = e.task(r.Args)
 	} else {
 		err = e.message()
 	}

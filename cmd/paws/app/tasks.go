@@ -17,6 +17,7 @@ import (
 	"paws/bridges/terminal"
 	"paws/cmd/paws/control"
 	"paws/coordinator"
+	"paws/coordinator/commands"
 	"paws/coordinator/people"
 	"paws/coordinator/schedule"
 	"paws/internal/database"
@@ -57,6 +58,7 @@ func (a *App) addTasks() error {
 		Limits: schedule.Limits(a.cfg.Tasks), Secrets: a.secrets, Log: a.log,
 	})
 	c.Commands.Add(a.tasks.ChatCommands()...)
+	c.ExplainTasks(a.lastRun)
 	a.offer(atLeast(people.Member), a.tasks.Tools)
 	a.offer(a.mayRunCommands, func() []agentcore.Tool {
 		return []agentcore.Tool{security.Shell(a.tasks.WatchTool(), func(env agentcore.Env) []string {
@@ -164,4 +166,20 @@ func (w watchScripts) Run(ctx context.Context, env agentcore.Env, script string)
 		code, err = exit.Code, nil
 	}
 	return output.String(), code, err
+}
+
+// lastRun is a coordinator.LastRun.
+func (a *App) lastRun(r database.Reader, asker commands.Request, name string) (text, key string, err error) {
+	id, ok := schedule.ParseID(name)
+	if !ok {
+		return "Give a task's number, as in `/why 7`, or send `/why` alone or as a reply to a message.", "", nil
+	}
+	text, task, run, err := a.tasks.LastRun(r, schedule.AskerOf(asker.Person, asker.Message), id)
+	if refusal, ok := errors.AsType[people.Refusal](err); ok {
+		return string(refusal), "", nil
+	}
+	if err == nil && task.Chat.Room() == asker.Message.Chat.Room() {
+		key = run.Key
+	}
+	return text, key, err
 }
