@@ -18,6 +18,7 @@ var layout = map[string][]string{
 	"cmd/paws":          {"..."},
 	"cmd/paws/app":      {"..."},
 	"cmd/paws/server":   {"coordinator/...", "accounting/...", "agentcore/...", "subscription/...", "bridges", "llm", "internal/database"},
+	"compat":            {},
 	"coordinator":       {"bridges", "lanes/...", "agentcore/...", "accounting/...", "llm", "internal/database"},
 	"bridges":           {},
 	"lanes":             {"internal/database"},
