@@ -104,7 +104,7 @@ subsystems:
   - name: terminal and Python
     disposition: ported
     reason: A persistent shell in the sandbox, with a persistent Python interpreter beside it.
-    packages: [agentcore/tools/terminal, agentcore/tools/python]
+    packages: [agentcore/tools/terminal]
     paths:
       - openhands-tools/openhands/tools/terminal
   - name: file editor
@@ -122,7 +122,6 @@ subsystems:
   - name: browser
     disposition: ported
     reason: It drives a Chromium found on the host.
-    packages: [agentcore/tools/browser]
     paths:
       - openhands-tools/openhands/tools/browser_use
   - name: further tools

@@ -105,9 +105,9 @@ async function sendRunAndStats(): Promise<void> {
 
 async function confirm(): Promise<void> {
   const c = await Followed.start();
-  await c.remote.setConfirmationPolicy(new NeverConfirm());
+  await c.remote.setConfirmationPolicy({ ...new NeverConfirm() });
   assert.equal(checkInfo(await conversations.getConversation(c.remote.id)).confirmation_policy.kind, 'ConfirmRisky');
-  await c.remote.setConfirmationPolicy(new AlwaysConfirm());
+  await c.remote.setConfirmationPolicy({ ...new AlwaysConfirm() });
   await c.ask('write');
   assert.equal((await c.next<ActionEvent>(action)).action?.path, 'note.txt');
   await c.reaches('waiting_for_confirmation');
@@ -187,7 +187,7 @@ async function deviceLogin(): Promise<void> {
 async function restart(): Promise<void> {
   const [held, waiting, running] = [await Followed.start(), await Followed.start(), await Followed.start()];
   await held.remote.sendMessage('kept');
-  await waiting.remote.setConfirmationPolicy(new AlwaysConfirm());
+  await waiting.remote.setConfirmationPolicy({ ...new AlwaysConfirm() });
   await waiting.ask('write');
   await waiting.reaches('waiting_for_confirmation');
   await running.ask('hang');

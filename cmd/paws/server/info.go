@@ -17,6 +17,7 @@ type info struct {
 		Kind string `json:"kind"`
 		LLM  struct {
 			Model string `json:"model"`
+			Plan  bool   `json:"is_subscription"`
 		} `json:"llm"`
 	} `json:"agent"`
 	AgentState struct {
@@ -57,6 +58,7 @@ func (a *api) info(c coordinator.Remote) (i info, err error) {
 		StuckDetection: true, Skills: []string{}, Created: timestamp(state.Created), Updated: timestamp(state.Updated),
 	}
 	i.Agent.Kind, i.Agent.LLM.Model, i.AgentState.Profile = "Agent", state.Profile.Model, state.Profile.Name
+	i.Agent.LLM.Plan = state.Profile.Plan != nil
 	i.Workspace.Kind, i.Workspace.Folder = "LocalWorkspace", state.Workspace
 	if q := state.Question; q != nil {
 		i.AgentState.Question = &question{q.ID, q.CallID, q.Tool, q.Action, q.Reason}
