@@ -104,7 +104,7 @@ subsystems:
   - name: terminal and Python
     disposition: ported
     reason: A persistent shell in the sandbox, with a persistent Python interpreter beside it.
-    packages: [agentcore/tools/terminal]
+    packages: [agentcore/tools/terminal, agentcore/tools/python]
     paths:
       - openhands-tools/openhands/tools/terminal
   - name: file editor
