@@ -105,7 +105,7 @@ func (a *App) sandboxOptions() (sandbox.Options, error) {
 	}
 	for i, m := range section.Mounts {
 		key := fmt.Sprintf("sandbox.mounts[%d]", i)
-		if slices.ContainsFunc(options.Hide, func(private string) bool { return overlap(m.Path, private) }) {
+		if a.holdsPrivate(m.Path) {
 			return options, a.cfg.Errorf(key, "would show commands the config or the data folder; mount a narrower folder")
 		}
 		if err := sandbox.Mount(m).Check(); err != nil {
@@ -135,6 +135,11 @@ func trustCertificates(options *sandbox.Options) {
 			options.Env = append(options.Env, name+"="+path)
 		}
 	}
+}
+
+// holdsPrivate reports whether mounting a path would show any of the config or the data folder.
+func (a *App) holdsPrivate(path string) bool {
+	return slices.ContainsFunc(a.cfg.PrivatePaths(), func(private string) bool { return overlap(path, private) })
 }
 
 // overlap reports whether one path is, or lies in, the other, once links are followed.
