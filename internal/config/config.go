@@ -100,6 +100,10 @@ func Load(path string) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the config: %w", err)
 	}
+	return parse(path, text)
+}
+
+func parse(path, text string) (*Config, error) {
 	c := Default()
 	c.origin = &origin{file: path, lines: map[string]int{"": 1}}
 	root, err := parseYAML(path, text)

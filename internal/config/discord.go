@@ -1,6 +1,9 @@
 package config
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 // Discord is the section bridges.discord.
 type Discord struct {
@@ -31,13 +34,19 @@ func (d *Discord) ready(at place) error {
 	return nil
 }
 
-// checkDiscordIDs unwraps pasted mentions, and catches a name, which would silently match nobody.
-func checkDiscordIDs(ids IDs, at place, kind string) error {
+func checkDiscordIDs(ids IDs, at place, kind string) (err error) {
 	for i, id := range ids {
-		ids[i] = strings.Trim(strings.TrimPrefix(id, "discord:"), "<@!&>")
-		if ids[i] == "" || strings.Trim(ids[i], "0123456789") != "" {
-			return at.index(i).errorf(`expected a Discord id, which is all digits; turn on Developer Mode, right-click, and choose "Copy %s ID"`, kind)
+		if ids[i], err = discordID(strings.TrimPrefix(id, "discord:"), kind); err != nil {
+			return at.index(i).errorf("%w", err)
 		}
 	}
 	return nil
+}
+
+// discordID unwraps a pasted mention, and catches a name, which would silently match nobody.
+func discordID(typed, kind string) (string, error) {
+	if id := strings.Trim(typed, "<@!&>"); allDigits(id) {
+		return id, nil
+	}
+	return "", fmt.Errorf(`expected a Discord id, which is all digits; turn on Developer Mode, right-click, and choose "Copy %s ID"`, kind)
 }

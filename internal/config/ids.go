@@ -58,6 +58,12 @@ func checkOwners(owners IDs, at place) error {
 				return at.index(i).errorf("%w", err)
 			}
 		}
+		if platform == "discord" {
+			var err error
+			if id, err = discordID(id, "User"); err != nil {
+				return at.index(i).errorf("%w", err)
+			}
+		}
 		if platform == "whatsapp" {
 			var err error
 			if id, err = WhatsAppID(id); err != nil {
