@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -34,6 +35,9 @@ func (c *cli) runChat(ctx context.Context, options terminal.Options) (err error)
 	if _, running := control.Dial(cfg.DataDir); !found && running != nil {
 		if err := chooseModel(ctx, cfg); err != nil {
 			return err
+		}
+		if term.IsTerminal(int(os.Stdin.Fd())) {
+			fmt.Fprintln(os.Stderr, `To add Slack, Discord or WhatsApp, run "paws setup".`)
 		}
 	}
 	log := &logFile{path: filepath.Join(cfg.DataDir, "chat.log")}

@@ -9,7 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -36,10 +38,28 @@ func run() int {
 	if err == nil {
 		return 0
 	}
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
 	if !errors.Is(err, terminal.ErrTurnFailed) { // that one has been shown
 		fmt.Fprintln(os.Stderr, "paws:", err)
 	}
 	return 1
+}
+
+// exitCode ends a command that has already said what is wrong.
+type exitCode int
+
+func (e exitCode) Error() string { return fmt.Sprint("exit code ", int(e)) }
+
+// version is set by a release build, with -ldflags "-X main.version=1.2.3".
+var version string
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
 }
 
 // cli holds the flags that every command shares.
@@ -50,10 +70,27 @@ func newCLI() *cobra.Command {
 	root := c.chat()
 	root.Use, root.Short = "paws", "An AI agent for WhatsApp, Discord, Slack and the terminal"
 	root.SilenceErrors, root.SilenceUsage = true, true
+	root.Version, root.Args, root.SuggestionsMinimumDistance = buildVersion(), noSuchCommand, 2
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if args := cmd.Flags().Args(); cmd == root && len(args) > 0 { // the flag may be right for the command that was meant
+			return noSuchCommand(cmd, args)
+		}
+		return fmt.Errorf(`%w; "%s --help" lists the flags`, err, cmd.CommandPath())
+	})
 	root.PersistentFlags().StringVar(&c.configFlag, "config", "", "the config `file` (default $PAWS_CONFIG, else paws/config.yaml in your config folder)")
 	root.AddCommand(c.serve(), c.chat(), c.queue(), c.conversations())
 	root.AddCommand(slices.Concat(c.usageCommands(), c.loginCommands(), c.taskCommands(), c.setupCommands(), c.dataCommands(), c.serviceCommands())...)
 	return root
+}
+
+func noSuchCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	if near := root.SuggestionsFor(args[0]); len(near) > 0 {
+		return fmt.Errorf("unknown command %q; did you mean %s?", args[0], strings.Join(near, " or "))
+	}
+	return fmt.Errorf(`unknown command %q; "paws --help" lists the commands, and "paws" alone starts a chat`, args[0])
 }
 
 // config reads the config. Only a file that the user named has to exist; found says whether one did.

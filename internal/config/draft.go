@@ -92,7 +92,7 @@ func (d *Draft) Append(key, item, comment string) {
 
 // Section makes a key an empty section. What it held before stays in the file, as a comment.
 func (d *Draft) Section(key string) {
-	d.change(key, true, func(*yaml.Node) *yaml.Node { return null() })
+	d.change(key, true, func(*yaml.Node) *yaml.Node { return &yaml.Node{Kind: yaml.MappingNode} })
 }
 
 func scalar(text string) *yaml.Node {
@@ -180,7 +180,7 @@ func put(section *yaml.Node, names []string, edit func(*yaml.Node) *yaml.Node) e
 		section.Content[at+1] = edit(value)
 		return nil
 	}
-	if value.Kind != yaml.MappingNode {
+	if value.Kind != yaml.MappingNode || len(value.Content) == 0 {
 		key.LineComment += value.LineComment
 		*value = yaml.Node{Kind: yaml.MappingNode}
 	}

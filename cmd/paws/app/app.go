@@ -60,6 +60,10 @@ type App struct {
 	sandboxParts
 	whatsAppParts
 
+	pairings pairings
+	tools    toolGate
+	service  *service // nil unless RunService runs this App
+
 	grants []grant
 	// instructions add to a turn's system text. Each is quick, and gives the same text from turn to turn.
 	instructions []func(coordinator.Origin) string
@@ -75,17 +79,28 @@ func Schemas() []database.Schema {
 }
 
 // Open assembles the system. It connects to nothing.
-func Open(ctx context.Context, cfg *config.Config, mode Mode, logTo io.Writer) (_ *App, err error) {
+func Open(ctx context.Context, cfg *config.Config, mode Mode, logTo io.Writer) (*App, error) {
+	only := ""
+	if mode == Terminal {
+		only = terminal.Platform
+	}
+	return newApp(cfg, mode, logTo).open(ctx, only)
+}
+
+func newApp(cfg *config.Config, mode Mode, logTo io.Writer) *App {
 	a := &App{cfg: cfg, mode: mode, secrets: new(agentcore.Secrets), terminal: terminal.New(), control: control.NewServer()}
 	a.secrets.Add(cfg.Secrets()...)
 	a.log = newLogger(cfg.Log, logTo, a.secrets)
+	return a
+}
+
+// open takes the one platform to run, or "" for all.
+func (a *App) open(ctx context.Context, only string) (_ *App, err error) {
+	cfg, mode := a.cfg, a.mode
 	options := coordinator.Options{
-		People: a.people(), Bridges: a.bridges(), Workspaces: a.path("workspaces"), Spool: media.Spool{Dir: a.path("media")},
+		People: a.people(), Bridges: a.pairable(a.bridges()), Only: only, Workspaces: a.path("workspaces"), Spool: media.Spool{Dir: a.path("media")},
 		Approvals:   coordinator.Approvals{Approvers: cfg.Agent.Approvers, Patience: time.Duration(cfg.Agent.ApprovalMinutes) * time.Minute},
 		Concurrency: cfg.Concurrency, Secrets: a.secrets, Log: a.log,
-	}
-	if mode == Terminal {
-		options.Only = terminal.Platform
 	}
 	if mode != Offline {
 		if err := cfg.Ready(); err != nil {
@@ -108,6 +123,7 @@ func Open(ctx context.Context, cfg *config.Config, mode Mode, logTo io.Writer) (
 	for _, add := range []func() error{
 		a.addPeople, a.addAccounting, a.addLogins, a.addWhatsApp, a.addSandbox, a.addWeb, a.addMemory, a.addTasks, a.addQueue,
 		a.addMCP, a.addSkills, a.addPython, a.addBrowser, a.addHooks, a.addReplay, a.addHTTP, a.addDashboard, a.addData,
+		a.addPairing, a.addStatus, a.addReload,
 	} {
 		if err := add(); err != nil {
 			return nil, errors.Join(err, a.Close())
@@ -172,14 +188,19 @@ func Connect(ctx context.Context, cfg *config.Config, mode Mode, logTo io.Writer
 	if mode == Offline {
 		return a.control.Client(), a.Close, nil
 	}
+	return a.control.Client(), a.start(ctx), nil
+}
+
+// start runs the system until done is called, which also closes it.
+func (a *App) start(ctx context.Context) (done func() error) {
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	ran := make(chan error, 1)
 	go func() {
 		ran <- a.Run(ctx)
 		a.control.Close() // or a chat would wait for ever after a failed start
 	}()
-	return a.control.Client(), func() error {
+	return func() error {
 		stop()
 		return errors.Join(<-ran, a.Close())
-	}, nil
+	}
 }

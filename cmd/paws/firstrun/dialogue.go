@@ -13,27 +13,52 @@ import (
 
 const maxAnswer = 8 << 10
 
-var errNoAnswer = errors.New("no model was chosen, because the input ended")
+var errNoAnswer = errors.New("the input ended before the question was answered")
 
-// dialogue is the user, as far as there is one, and their environment.
-type dialogue struct {
+// Dialogue is the user, as far as there is one, and their environment.
+type Dialogue struct {
 	in          io.Reader
 	out         io.Writer
 	interactive bool
 	env         func(name string) string
 }
 
-func (d dialogue) say(format string, args ...any) { _, _ = fmt.Fprintf(d.out, format+"\n", args...) }
+// NewDialogue asks its questions on out. Interactive says that somebody is there to answer.
+func NewDialogue(getenv func(string) string, in io.Reader, out io.Writer, interactive bool) Dialogue {
+	return Dialogue{in: in, out: out, interactive: interactive, env: func(name string) string { return strings.TrimSpace(getenv(name)) }}
+}
 
-func (d dialogue) line(ctx context.Context, question string) (string, error) {
+// Say writes a line.
+func (d Dialogue) Say(format string, args ...any) { _, _ = fmt.Fprintf(d.out, format+"\n", args...) }
+
+// Confirm asks until it gets a yes or a no. Enter alone gives the usual answer.
+func (d Dialogue) Confirm(ctx context.Context, question string, usual bool) (bool, error) {
+	hint := " [y/N] "
+	if usual {
+		hint = " [Y/n] "
+	}
+	for {
+		switch answer, err := d.Line(ctx, question+hint); strings.ToLower(answer) {
+		case "":
+			return usual && err == nil, err
+		case "y", "yes":
+			return true, err
+		case "n", "no":
+			return false, err
+		}
+	}
+}
+
+// Line asks for one line.
+func (d Dialogue) Line(ctx context.Context, question string) (string, error) {
 	return d.await(ctx, question, func() ([]byte, error) { return readLine(d.in) })
 }
 
 // unseen asks with the terminal's echo turned off.
-func (d dialogue) unseen(ctx context.Context, question string) (string, error) {
+func (d Dialogue) unseen(ctx context.Context, question string) (string, error) {
 	file, ok := d.in.(*os.File)
 	if !ok || !term.IsTerminal(int(file.Fd())) {
-		return d.line(ctx, question)
+		return d.Line(ctx, question)
 	}
 	fd := int(file.Fd())
 	before, err := term.MakeRaw(fd) // before the question, so that not even a quick paste shows
@@ -52,7 +77,7 @@ func (d dialogue) unseen(ctx context.Context, question string) (string, error) {
 }
 
 // await gives up when ctx ends. A read cannot be interrupted, so it is then left to the program's exit.
-func (d dialogue) await(ctx context.Context, question string, read func() ([]byte, error)) (string, error) {
+func (d Dialogue) await(ctx context.Context, question string, read func() ([]byte, error)) (string, error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
@@ -69,7 +94,7 @@ func (d dialogue) await(ctx context.Context, question string, read func() ([]byt
 		return "", ctx.Err()
 	case err := <-done:
 		if errors.Is(err, io.EOF) {
-			d.say("\r")
+			d.Say("\r")
 			err = errNoAnswer
 		}
 		return strings.TrimSpace(string(answer)), err

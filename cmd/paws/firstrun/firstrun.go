@@ -41,6 +41,16 @@ func vendors() []vendor {
 	}
 }
 
+// UsualModel returns the model to use with a provider unless one is named, or "".
+func UsualModel(provider string) string {
+	for _, v := range append(vendors(), vendor{providers.ChatGPT, planModel}) {
+		if strings.EqualFold(v.name, provider) {
+			return v.model
+		}
+	}
+	return ""
+}
+
 func (v vendor) variable() string {
 	preset, _ := providers.Find(v.name)
 	return preset.KeyVariable
@@ -54,13 +64,13 @@ func (v vendor) profile(key, model string) config.Profile {
 // Failing that it asks, if interactive, and offers to save the answer where
 // config.Path("") points. It reads no further into in than its last answer.
 func Profile(ctx context.Context, getenv func(string) string, in io.Reader, out io.Writer, interactive bool) (config.Profile, error) {
-	d := dialogue{in: in, out: out, interactive: interactive, env: func(name string) string { return strings.TrimSpace(getenv(name)) }}
-	profile, source, err := d.detect(ctx)
+	d := NewDialogue(getenv, in, out, interactive)
+	profile, source, err := d.Detect(ctx)
 	if err != nil {
 		return config.Profile{}, err
 	}
 	if source != "" {
-		d.say("Using %s %s. Set %s to use another model.", profile.Model, source, modelVariable)
+		d.Say("Using %s %s. Set %s to use another model.", profile.Model, source, modelVariable)
 		return profile, nil
 	}
 	if !interactive {
@@ -68,17 +78,17 @@ func Profile(ctx context.Context, getenv func(string) string, in io.Reader, out 
 		for _, v := range vendors() {
 			names = append(names, v.variable())
 		}
-		return config.Profile{}, fmt.Errorf(`no model is set up: set one of %s; or set OPENAI_BASE_URL, start Ollama, or run "paws" in a terminal to choose`,
+		return config.Profile{}, fmt.Errorf(`no model is set up: set one of %s; or set OPENAI_BASE_URL, start Ollama, or run "paws setup" in a terminal to choose`,
 			strings.Join(names, ", "))
 	}
-	if profile, err = d.ask(ctx); err != nil {
+	if profile, err = d.AskModel(ctx, false); err != nil {
 		return config.Profile{}, err
 	}
 	return profile, d.offerToSave(ctx, profile)
 }
 
-// detect returns an empty source if it finds no model.
-func (d dialogue) detect(ctx context.Context) (profile config.Profile, source string, err error) {
+// Detect looks in the environment and for a local Ollama. The source is empty if it finds no model.
+func (d Dialogue) Detect(ctx context.Context) (profile config.Profile, source string, err error) {
 	if address := d.env("OPENAI_BASE_URL"); address != "" {
 		profile, err = d.fromBaseURL(ctx, address)
 		return profile, "at " + profile.BaseURL + ", from OPENAI_BASE_URL", err
@@ -95,7 +105,7 @@ func (d dialogue) detect(ctx context.Context) (profile config.Profile, source st
 	model, err := ollamaModel(ctx, address)
 	switch {
 	case errors.Is(err, errNoToolModel) && d.env(modelVariable) == "":
-		d.say(`Ollama runs at %s, but has no local model that can use tools; "ollama pull qwen3" gets one.`, address)
+		d.Say(`Ollama runs at %s, but has no local model that can use tools; "ollama pull qwen3" gets one.`, address)
 		return profile, "", nil
 	case err != nil && !errors.Is(err, errNoToolModel):
 		return profile, "", ctx.Err()
@@ -104,7 +114,7 @@ func (d dialogue) detect(ctx context.Context) (profile config.Profile, source st
 }
 
 // fromBaseURL asks the server for its models, which need not be OpenAI's.
-func (d dialogue) fromBaseURL(ctx context.Context, address string) (config.Profile, error) {
+func (d Dialogue) fromBaseURL(ctx context.Context, address string) (config.Profile, error) {
 	if err := config.CheckURL(address); err != nil {
 		return config.Profile{}, fmt.Errorf("OPENAI_BASE_URL: %w", err)
 	}
