@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
@@ -90,6 +91,18 @@ func TestProbesAndMetrics(t *testing.T) {
 	})
 	expectProbe("/healthz", http.StatusOK, "ok\n")
 	expectProbe("/readyz", http.StatusServiceUnavailable, "not ready\n")
+}
+
+func TestMetricsCountCallsFromAClockThatRanAhead(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	paws.useModel(repeat)
+	paws.output("one\ntwo\n", "chat")
+	paws.editDatabase(`UPDATE ledger SET id = id + 259200000000, started = started + 259200000 WHERE id = (SELECT max(id) FROM ledger)`)
+	port, _ := paws.serveDashboard()
+	if _, metrics := port.askWithKey("GET", "/metrics"); !strings.Contains(metrics, "\npaws_model_calls_total 2\n") {
+		t.Error(metrics)
+	}
 }
 
 func TestDashboardSignInAndEmptyPages(t *testing.T) {
@@ -199,6 +212,37 @@ func TestDashboardShowsSpendingAndKeepsTextAsText(t *testing.T) {
 		await press("Show all"); await see(long);
 		await press("Earlier"); await see("Events 1 to 50 of");
 		await press("Later"); await see(markup);`, dashboardMarkup, long, cost, left)
+}
+
+func TestDashboardBudgetsAreThoseThatHold(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	paws.useModel(repeat)
+	chat := paws.useSlack()
+	paws.output("hello\n", "chat")
+	paws.set("profiles.default.price", "{}")
+	paws.set("budgets", `[{per: person, period: month, tokens: 900000}, {per: person, id: "slack:%s", period: month, tokens: 10}]`, slackOwner)
+	serve := paws.serve()
+	chat.say("hello")
+	chat.await(1)
+	serve.stop()
+	paws.set("budgets", `[{per: person, period: month, tokens: 900000}, {per: person, id: "slack:%s", period: month, tokens: 10}, {per: all, period: month, usd: 5}]`, slackOwner)
+	port, _ := paws.serveDashboard()
+	var got struct {
+		Budgets []struct {
+			Holders []struct {
+				Name    string
+				AtLeast bool `json:"at_least"`
+				UsedUp  bool `json:"used_up"`
+			}
+		}
+	}
+	_, body := port.askWithKey("GET", "/dashboard/data/budgets")
+	paws.must(json.Unmarshal([]byte(body), &got))
+	// Each has one holder: the owner's own budget replaces everyone's, and the unpriced call makes dollars a lower bound.
+	if want := "[{[{terminal:owner false false}]} {[{slack:UOWNER false true}]} {[{ true false}]} {[]} {[]} {[]}]"; fmt.Sprint(got.Budgets) != want {
+		t.Errorf("the budgets are %v:\n%s", got.Budgets, body)
+	}
 }
 
 func TestDashboardChangesTasksAndSetAsideWork(t *testing.T) {

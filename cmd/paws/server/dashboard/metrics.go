@@ -79,7 +79,7 @@ func (d *dashboard) gather(r *http.Request, e *exposition) error {
 		return err
 	}
 	d.fold(r.Context())
-	total, err := accounting.Sum(d.DB, accounting.Filter{})
+	total, err := d.totals(accounting.Filter{})
 	if err != nil {
 		return err
 	}

@@ -94,12 +94,33 @@ type total struct {
 }
 
 func (d *dashboard) sum(title string, f accounting.Filter) (total, error) {
-	t, err := accounting.Sum(d.DB, f)
+	t, err := d.totals(f)
 	sum := total{title, t.Calls, t.Cost.String(), t.Summary(), t.Cost.CacheSaving(), figureOf(t, tokensUnit).Text, units(t), tokensUnit}
 	if i := slices.IndexFunc(sum.Units, func(unit string) bool { return t.Cost.Known[unit].IsPositive() }); i >= 0 {
 		sum.Unit = sum.Units[i]
 	}
 	return sum, err
+}
+
+// totals is accounting.Sum. All time is added up by days where they hold all of it: a day's total is
+// read from sums that have no row for each chat, which with many chats is several times quicker.
+func (d *dashboard) totals(f accounting.Filter) (accounting.Totals, error) {
+	if f != (accounting.Filter{}) {
+		return accounting.Sum(d.DB, f)
+	}
+	now := d.now()
+	days, err := accounting.Daily(d.DB, f, now, 10*maxDays)
+	if err != nil || len(days.Rows) == 0 {
+		return accounting.Sum(d.DB, f)
+	}
+	first, _ := accounting.ParsePeriod(days.Rows[0].Key, now)
+	today, _ := accounting.ParsePeriod("today", now)
+	for _, outside := range []accounting.Filter{{To: first.From}, {From: today.To}} {
+		if t, err := accounting.Sum(d.DB, outside); err != nil || t.Calls+t.Refused > 0 {
+			return accounting.Sum(d.DB, f)
+		}
+	}
+	return days.Total, nil
 }
 
 func within(p accounting.Period) accounting.Filter { return accounting.Filter{From: p.From, To: p.To} }

@@ -60,7 +60,8 @@ export function columns(bars, unit, routeFor) {
     readout.textContent = words;
     return set(day, { "aria-label": words, tabindex: step === 0 ? "0" : "-1" });
   });
-  const scale = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+  const cents = unit === "USD" && top < 10 && top >= 0.05;
+  const scale = new Intl.NumberFormat("en", cents ? { minimumFractionDigits: 2 } : { notation: "compact", maximumSignificantDigits: 3 });
   const lines = heights.map((height) => sized(el("div", "rule", el("span", "quiet", (unit === "USD" ? "$" : "") + scale.format(height))), height / top));
   return el("div", "stack tight", el("div", "columns", ...lines, el("div", "days", ...days)), spread(readout, legend()));
 }

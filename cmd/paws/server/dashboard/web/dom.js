@@ -93,8 +93,8 @@ export function notify(text) {
 /** A button that takes no second click while it is at work. @param {string} text @param {string} classes @param {() => unknown} act */
 export function button(text, classes, act) {
   const element = el("button", classes, text);
-  element.onclick = async () => {
-    if (element.hasAttribute("aria-disabled")) return;
+  element.onclick = async (event) => {
+    if (event.detail > 1 || element.hasAttribute("aria-disabled")) return; // half of a double click may land on a new button
     set(element, { "aria-disabled": "true" });
     try {
       await act();

@@ -3,7 +3,7 @@
 
 import { get } from "./api.js";
 import { columns, dateText, fill, ranking } from "./charts.js";
-import { badge, capital, card, count, el, heading, later, picker, quiet, route, row, set, spread, when } from "./dom.js";
+import { badge, capital, card, count, el, heading, later, picker, quiet, route, set, spread, when } from "./dom.js";
 
 /**
  * @typedef {{title: string, calls: number, cost: string, summary: string, saving: string, tokens: string, units: string[], unit: string}} Total
@@ -49,7 +49,7 @@ export async function spending({ query, status }) {
       picker("Unit", units, unit, (value) => route("spending", { period, unit: value }))),
     total.calls > 0 && el("div", "tiles",
       tile("Cost", total.cost, total.saving),
-      tile("Tokens", total.tokens, summary.match(/^.*?, (.* out),/)?.[1] ?? ""),
+      tile("Tokens", total.tokens, summary.match(/^.*?, (.* out),/)?.[1].replace(" tokens", "") ?? ""),
       tile("Model calls", total.calls.toLocaleString("en"), gaps ?? "")),
     card(`By day, in ${unit || "tokens"}${period === "all" ? ", up to a year back" : ""}`, byDay(period, unit)),
     total.calls > 0 && el("div", "grid", part("model"), part("person")),
@@ -73,7 +73,7 @@ function budgetCard({ per, who, period, origin, limit, resets, holders }) {
   const source = { default: "built in", config: "from the config" }[origin] ?? "set with " + origin;
   return el("section", "card",
     spread(el("h2", "text", who ? `${capital(per)} ${who}` : each ? "Each " + per : period === "run" ? "Every run" : "Everything"), badge(source)),
-    row(el("p", "", capital(limit)), resets && quiet("starts afresh ", when(resets))),
+    el("div", "", el("p", "", capital(limit)), resets && quiet("Starts afresh ", when(resets))),
     holders.length > 0 && el("ul", "stack", ...holders.map(meter)),
     period === "run" && quiet("A run is one turn with all its model calls. Each starts from nothing."),
     each && resets && quiet(holders.length ? "The highest spenders." : "Nothing has been spent under it."));

@@ -2,7 +2,7 @@
 // The pages for tasks, and for work that has been set aside.
 
 import { get } from "./api.js";
-import { badge, button, capital, change, el, empty, heading, later, link, list, pager, picker, quiet, route, row, set, spread, when } from "./dom.js";
+import { badge, button, capital, change, el, empty, heading, later, link, list, pager, picker, quiet, route, row, set, when } from "./dom.js";
 import { stuckIn } from "./overview.js";
 
 /**
@@ -11,6 +11,9 @@ import { stuckIn } from "./overview.js";
  * @typedef {{began: string, late?: boolean, outcome: string, reason?: string}} Run
  * @typedef {{id: number, kind: string, chat: string, person?: string, since: string, reason: string}} Stuck
  */
+
+/** @param {import("./dom.js").Child[]} actions @param {...import("./dom.js").Child} lines */
+const withActions = (actions, ...lines) => el("div", "item actions", el("div", "stack tight", ...lines), row(...actions));
 
 /** @param {number} id */
 function runsOf(id) {
@@ -31,10 +34,8 @@ function taskItem(task) {
   /** The id keeps the focus on a button when the page is drawn again. @param {string} text @param {string} action @param {string} id */
   const control = (text, action, id) =>
     set(button(text, "", () => change(`tasks/${task.id}/${action}`)), { id: `${id}-${task.id}`, "aria-label": `${text}: task ${task.id}` });
-  return el("div", "item stack tight",
-    spread(
-      row(el("strong", "", `Task ${task.id}`), badge(task.kind), badge(task.state, { active: "good", paused: "warn" }[task.state]), task.running && badge("running", "good")),
-      row(task.state === "paused" ? control("Resume", "resume", "hold") : task.next && control("Pause", "pause", "hold"), control("Run now", "run", "run"))),
+  return withActions([task.state === "paused" ? control("Resume", "resume", "hold") : task.next && control("Pause", "pause", "hold"), control("Run now", "run", "run")],
+    row(el("strong", "", `Task ${task.id}`), badge(task.kind), badge(task.state, { active: "good", paused: "warn" }[task.state]), task.running && badge("running", "good")),
     el("p", "text", task.text),
     task.script && el("p", "text mono", task.script),
     task.reason && el("p", "text error", task.reason),
@@ -58,12 +59,10 @@ function stuckItem({ id, kind, chat, person, since, reason }) {
   const reply = kind === "reply";
   /** @param {string} action @param {string} question */
   const act = (action, question) => (question === "" || confirm(question)) && change(`set-aside/${id}/${action}`);
-  return el("div", "item stack tight",
-    spread(
-      row(el("strong", "", reply ? "Reply not delivered" : "Message not answered"), quiet(`${id} · `, when(since))),
-      row(
-        set(button("Retry", "", () => act("retry", reply ? "Send this reply again? If it did arrive, the chat will have it twice." : "")), { "aria-label": `Retry: ${kind} ${id}` }),
-        set(button("Drop", "danger", () => act("drop", `Give up on this ${kind} for good?`)), { "aria-label": `Drop: ${kind} ${id}` }))),
+  const retry = button("Retry", "", () => act("retry", reply ? "Send this reply again? If it did arrive, the chat will have it twice." : ""));
+  const drop = button("Drop", "danger", () => act("drop", `Give up on this ${kind} for good?`));
+  return withActions([set(retry, { "aria-label": `Retry: ${kind} ${id}` }), set(drop, { "aria-label": `Drop: ${kind} ${id}` })],
+    row(el("strong", "", reply ? "Reply not delivered" : "Message not answered"), quiet(`#${id} · `, when(since))),
     el("p", "text", reason),
     quiet("In ", link(route("conversations", { chat: chat.split(" ")[0] }), "", chat), person && ` · from ${person}`));
 }
