@@ -1,0 +1,69 @@
+package coordinator
+
+import (
+	"encoding/json"
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"paws/agentcore"
+	"paws/coordinator/chats"
+	"paws/internal/database"
+	"paws/lanes"
+)
+
+// leftover is an item that is open or set aside, on any platform. A reply's request is zero.
+type leftover struct {
+	lanes.Item
+	request
+	kind, platform string // as in the queue's name
+}
+
+func unfinished(r database.Reader) (work []leftover, err error) {
+	items, err := lanes.Unfinished(r)
+	for _, item := range items {
+		w := leftover{Item: item}
+		if w.kind, w.platform, _ = strings.Cut(item.Queue, ":"); w.kind != "outbox" {
+			w.request, _ = decodeRequest(item) // one that cannot be read needs nothing
+		}
+		work = append(work, w)
+	}
+	return work, err
+}
+
+// withdraw settles work from outside its turn, and closes what the turn had open.
+func (c *Coordinator) withdraw(tx *database.Tx, w leftover, as lanes.State, note string) error {
+	queue := lanes.NewQueue(w.Queue, lanes.Policy{})
+	if l, ok := c.links[w.platform]; ok { // whose own queue wakes its worker
+		if own, ok := map[string]*lanes.Queue{"intake": l.intake, "commands": l.commands, "outbox": l.outbox}[w.kind]; ok {
+			queue = own
+		}
+	}
+	if err := queue.Withdraw(tx, w.Item, as, note); err != nil || w.kind != "intake" || w.State == lanes.SetAside {
+		return err
+	}
+	turn := w.platform + ":" + w.Key
+	err := errors.Join(c.Ledger.Abandon(tx, turn), chats.ForgetApproval(tx, turn), chats.SetPreview(tx, turn, ""))
+	for _, hook := range c.onErrandEnd {
+		if err == nil && w.Errand != nil {
+			err = hook(tx, *w.Errand, agentcore.Ended{Ending: agentcore.Stopped})
+		}
+	}
+	return err
+}
+
+// spoolMark is how a stored event or parcel starts to name a file in a spool. No chat
+// text can pass for it, since the quotes in a text are escaped.
+func spoolMark(dir string) string {
+	quoted, _ := json.Marshal(dir + string(filepath.Separator)) // a string cannot fail
+	return `"path":` + strings.TrimSuffix(string(quoted), `"`)
+}
+
+// spooledIn returns the spool's files that a stored event or parcel names.
+func (c *Coordinator) spooledIn(stored string) (paths []string) {
+	for _, rest := range strings.Split(stored, spoolMark(c.Spool.Dir))[1:] {
+		name, _, _ := strings.Cut(rest, `"`)
+		paths = append(paths, filepath.Join(c.Spool.Dir, filepath.Base(name)))
+	}
+	return paths
+}

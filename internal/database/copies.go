@@ -1,0 +1,76 @@
+package database
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/gofrs/flock"
+)
+
+// Snapshot copies the SQLite database at path, as of one commit, into a new private
+// file. It only reads, so a process that has the database open goes on writing.
+func Snapshot(ctx context.Context, path, into string) error {
+	pool, err := connect(path, url.Values{"mode": {"ro"}, "_pragma": {"busy_timeout(5000)"}})
+	if err != nil {
+		return err
+	}
+	if err = os.WriteFile(into, nil, 0o600); err == nil { // for its mode
+		_, err = pool.ExecContext(ctx, `VACUUM INTO $1`, into)
+	}
+	return errors.Join(err, pool.Close())
+}
+
+// Verify checks every page and index of an SQLite database that no one has open.
+func Verify(ctx context.Context, path string) error {
+	pool, err := connect(path, url.Values{"mode": {"ro"}, "immutable": {"1"}})
+	if err != nil {
+		return err
+	}
+	var verdict string
+	if err = pool.QueryRowContext(ctx, `PRAGMA integrity_check(1)`).Scan(&verdict); err == nil && verdict != "ok" {
+		err = errors.New(verdict)
+	}
+	return errors.Join(err, pool.Close())
+}
+
+// Reserve keeps every process from opening the SQLite database at path until release
+// is called. It fails with ErrLocked if one has it open.
+func Reserve(ctx context.Context, path string) (release func() error, err error) {
+	db := &DB{lock: flock.New(path+".lock", flock.SetPermissions(0o600))}
+	return db.lock.Unlock, db.acquire(ctx)
+}
+
+// Scrub rewrites an SQLite database, so that nothing deleted is left in its free pages,
+// its full-text indexes or its log. Writes wait meanwhile. A shared database is left alone.
+func (db *DB) Scrub(ctx context.Context) error {
+	if db.Shared() {
+		return nil
+	}
+	indexes, err := All(db, `SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL TABLE % fts5(%'`, nil,
+		func(name *string) []any { return []any{name} })
+	if err != nil {
+		return err
+	}
+	var script strings.Builder
+	for _, name := range indexes {
+		fmt.Fprintf(&script, `INSERT INTO %[1]q (%[1]q) VALUES ('optimize');`, name)
+	}
+	conn, err := db.pool.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	// In memory, the temporary copy would be as large as the database.
+	if _, err := conn.ExecContext(ctx, script.String()+`PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY`); err != nil {
+		return err
+	}
+	var busy bool
+	if err := conn.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, new(int), new(int)); err != nil || !busy {
+		return err
+	}
+	return errors.New("something, such as a backup, is still reading the database's log")
+}
