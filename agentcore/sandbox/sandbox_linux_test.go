@@ -217,6 +217,15 @@ func TestExtraFilesAndSignals(t *testing.T) {
 	}, confining...)
 }
 
+func TestApartHasNoSharedMounts(t *testing.T) {
+	inTiers(t, func(t *testing.T, tier sandbox.Tier) {
+		note := write(t, t.TempDir()+"/note", "shared")
+		b := newBox(t, sandbox.Options{Tier: tier, Mounts: []sandbox.Mount{{Path: note}}})
+		b.expect("cat "+note, sandbox.Cmd{}, "shared")
+		b.expectFailure("cat "+note, sandbox.Cmd{Apart: true})
+	}, confining...)
+}
+
 func TestHiddenInSystemFolder(t *testing.T) {
 	inTiers(t, func(t *testing.T, tier sandbox.Tier) {
 		const read = "head -c1 /usr/bin/tac >/dev/null"

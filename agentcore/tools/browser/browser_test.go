@@ -68,7 +68,7 @@ func newUser(t *testing.T, options browser.Options, pages map[string]string) use
 		t.Fatal(err)
 	}
 	guard := &netguard.Guard{Allow: []netguard.Rule{rule}, Resolve: func(_ context.Context, host string) ([]netip.Addr, error) {
-		t.Log("the browser asked for", host)
+		t.Error("the browser asked for", host)
 		return nil, errors.New("no such host")
 	}}
 	spool := t.TempDir()
@@ -129,6 +129,7 @@ const form = `<title>Shop</title><h1>Order</h1><p hidden>unseen</p><p>See <a hre
 <script>host.attachShadow({mode: 'open'}).innerHTML = 'shaded'; JSON.stringify = getComputedStyle = null</script>`
 
 func TestReadsAndActs(t *testing.T) {
+	t.Parallel()
 	var long strings.Builder
 	for i := range 3000 {
 		fmt.Fprintf(&long, "<p>line %d", i)
@@ -175,6 +176,7 @@ shaded
 }
 
 func TestScreenshotsAndProfiles(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, browser.Options{Max: 1}, map[string]string{"/": `<body style="margin: 0"><form action=/echo style="height: 800px; margin: 0">
 		<input name=q value=old></form><div style="height: 800px; background: #f00"></div><script>document.cookie = 'me=1; max-age=999'</script>`})
 	u.open("/", "old")
@@ -210,6 +212,7 @@ func TestScreenshotsAndProfiles(t *testing.T) {
 }
 
 func TestKeepsToTheWeb(t *testing.T) {
+	t.Parallel()
 	private := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a private server was reached") }))
 	t.Cleanup(private.Close)
 	u := newUser(t, browser.Options{}, map[string]string{"/": fmt.Sprintf(`Start <a href="file:///workspace/">profile</a><a href=/download>file</a>
@@ -238,6 +241,7 @@ func TestKeepsToTheWeb(t *testing.T) {
 }
 
 func TestDialogsAndPopUps(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, browser.Options{}, map[string]string{"/": `<script>alert('Hello'); onbeforeunload = e => e.preventDefault()</script>
 		<button onclick="this.textContent = confirm('Sure?')">Ask</button><button onclick="window.open('/echo?pop')">Pop</button>
 		<button onclick="f.click()">Upload</button><input type=file id=f hidden>`})
@@ -267,7 +271,20 @@ func TestHungPagesCostOneError(t *testing.T) {
 	u.read("error: no page is open")
 }
 
+func TestTabsAreBounded(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, browser.Options{}, nil)
+	for u.env.Conversation = 1; u.env.Conversation <= 9; u.env.Conversation++ {
+		u.open(fmt.Sprint("/echo?", u.env.Conversation), "query")
+	}
+	u.env.Conversation = 1
+	u.read("error: no page is open")
+	u.env.Conversation = 2
+	u.read("query 2")
+}
+
 func TestIdleBrowserEnds(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, browser.Options{Idle: time.Millisecond}, nil)
 	u.open("/echo", "query")
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {

@@ -20,6 +20,8 @@ const (
 	startPatience = time.Minute
 	closePatience = 3 * time.Second // for saving the cookies
 	maxTabs       = 8
+	// processFactor allows for the hundred threads that it starts with, and a dozen for each site in a page.
+	processFactor = 4
 )
 
 // flags leave out Chromium's own sandbox, which cannot start inside ours, and all that it does unasked.
@@ -92,7 +94,7 @@ func (c *chromium) launch(options Options, profile string) error {
 	cmd := sandbox.Cmd{
 		Args:      append([]string{options.Program, fmt.Sprint("--proxy-server=http://127.0.0.1:", sandbox.ProxyPort)}, strings.Fields(flags)...),
 		Workspace: profile, Apart: true, Network: true, ExtraFiles: []*os.File{commands, answers}, Stderr: c,
-		Limits: sandbox.Limits{Time: sandbox.Unlimited, Output: sandbox.Unlimited},
+		Limits: sandbox.Limits{Time: sandbox.Unlimited, Output: sandbox.Unlimited, Processes: processFactor * options.Sandbox.Limits().Processes},
 	}
 	if !options.Sandbox.Shows(options.Program) {
 		cmd.Mounts = []sandbox.Mount{{Path: filepath.Dir(options.Program)}}

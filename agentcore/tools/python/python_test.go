@@ -23,6 +23,11 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+func TestAsNobody(t *testing.T) {
+	t.Parallel()
+	sandboxtest.RerunAsNobody(t)
+}
+
 const (
 	token = "token-5f2a9c71d3"
 	fresh = `\[New interpreter[^\n]*\n`
