@@ -91,6 +91,11 @@ func TestDoctorOnConfigAndDatabase(t *testing.T) {
 	in.set("owners", `["discord:alice"]`)
 	in.finding(in.doctor(1), "config", "fail", "Copy User ID")
 	in.set("owners", "[]")
+	in.set("database_url", "postgres://paws:%s@/paws?host=%s", in.secret("pg-password"), in.home) // a folder with no server's socket
+	found := in.doctor(1)
+	in.finding(found, "config", "ok", "config.yaml")
+	in.finding(found, "database", "fail", "cannot use PostgreSQL")
+	in.set("database_url", `""`)
 
 	in.output("hello\n", "chat")
 	path := filepath.Join(in.dataDir, "paws.db")

@@ -51,6 +51,7 @@ func TestReloadTakesAGoodFileAndRefusesABadOne(t *testing.T) {
 	var replies []string
 	for want, text := range map[string]string{
 		"did you mean timezone":  good + "timzone: UTC\n",
+		"database_url: cannot":   good + "database_url: postgres:///paws?host=" + in.home + "\n",
 		"profiles.default":       strings.Replace(good, "openai-compatible", "opnai", 1),
 		"address already in use": good + fmt.Sprintf("http: {listen: %q, api_key: %s}\n", taken.Addr(), strings.Repeat("k3y", 12)),
 	} {

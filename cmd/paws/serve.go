@@ -63,7 +63,7 @@ func (c *cli) reload() *cobra.Command {
 }
 
 // configOrDataDir is for a command that must find the service even when the file has a mistake.
-// Then the config has nothing but its data_dir.
+// Then the config says nothing but where the data is.
 func (c *cli) configOrDataDir() (cfg *config.Config, mistake, err error) {
 	if cfg, _, mistake = c.config(); mistake == nil {
 		return cfg, nil, nil

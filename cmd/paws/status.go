@@ -60,7 +60,7 @@ func (c *cli) status() *cobra.Command {
 }
 
 func readStatus(ctx context.Context, cfg *config.Config) (app.Status, error) {
-	if _, err := os.Stat(cfg.DataDir); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(cfg.DataDir); errors.Is(err, fs.ErrNotExist) && cfg.DatabaseURL == "" {
 		return app.Status{Bridges: []coordinator.BridgeStatus{}, Notes: []string{"It has never run with the data folder " + cfg.DataDir + "."}}, nil
 	}
 	client, done, err := app.Connect(ctx, cfg, app.Offline, io.Discard)

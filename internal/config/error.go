@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -100,7 +101,7 @@ func nearest(word string, choices []string) (best string) {
 		return ""
 	}
 	word = strings.ToLower(word)
-	limit := 2 + len(word)/4
+	limit := 2 + utf8.RuneCountInString(word)/4
 	for _, choice := range choices {
 		distance := levenshtein.ComputeDistance(word, choice)
 		if len(word) >= 3 && (strings.Contains(choice, word) || strings.HasPrefix(word, choice)) {

@@ -1,20 +1,20 @@
 package config
 
-import (
-	"strings"
-)
+import "strings"
 
-// Locate reads data_dir alone, so that a command can reach the running service while
+// Locate reads data_dir and database_url alone, so that a command can reach the running service while
 // the rest of the file is wrong. All else in the result is at its default.
 func Locate(path string) (*Config, error) {
 	text, err := readText(path)
 	if err != nil {
 		return nil, err
 	}
+	var kept strings.Builder
 	for line := range strings.Lines(text) {
-		if name, _, _ := strings.Cut(line, ":"); strings.Trim(strings.TrimRight(name, " "), `"'`) == "data_dir" {
-			return parse(path, line)
+		name, _, _ := strings.Cut(line, ":")
+		if name = strings.Trim(strings.TrimRight(name, " "), `"'`); name == "data_dir" || name == "database_url" {
+			kept.WriteString(line)
 		}
 	}
-	return parse(path, "")
+	return parse(path, kept.String())
 }

@@ -7,37 +7,34 @@ import (
 	"os"
 
 	"paws/agentcore/sandbox"
+	"paws/bridges/terminal"
 	"paws/internal/config"
 	"paws/llm/providers"
 )
 
 // Check finds the mistakes in a config that would keep the service from starting. It connects
 // to nothing and leaves the data folder alone, so it works beside a running service.
-func Check(ctx context.Context, cfg *config.Config) error {
+func Check(ctx context.Context, cfg *config.Config) (err error) {
 	if err := cfg.Ready(); err != nil {
 		return err
 	}
-	a := newApp(cfg, Offline, io.Discard)
-	_, modelErr := a.models()
-	_, sandboxErr := a.sandboxOptions()
-	if err := errors.Join(modelErr, sandboxErr, a.logins().ChatGPT.Close()); err != nil {
+	a := newApp(cfg, Terminal, io.Discard)
+	if _, err := a.sandboxOptions(); err != nil {
 		return err
 	}
-	return assemble(ctx, cfg)
-}
-
-// assemble opens the system on an empty data folder, since each part checks its own section.
-func assemble(ctx context.Context, cfg *config.Config) (err error) {
+	a.logins() // those of the real data folder
+	// Each part checks its own section as it is added, so the system is put together on an empty database.
 	scratch := *cfg
+	a.cfg, scratch.DatabaseURL = &scratch, ""
 	if scratch.DataDir, err = os.MkdirTemp("", "paws-check-"); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch.DataDir)) }()
-	a, err := Open(ctx, &scratch, Offline, io.Discard)
-	if err != nil {
+	if _, err := a.open(ctx, terminal.Platform); err != nil {
 		return err
 	}
-	return a.Close()
+	_, err = a.webhooks()
+	return errors.Join(err, a.Close())
 }
 
 // ProbeSandbox runs a program in the sandbox, and says which tier that took and what it enforces.

@@ -61,7 +61,7 @@ func RunService(ctx context.Context, cfg *config.Config, o ServiceOptions) error
 		if err == nil {
 			s.finish(a, request, refused)
 		} else if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // being told to stop is no failure
 		}
 	}
 	return err
@@ -112,11 +112,7 @@ func (s *service) awaitConfig(ctx context.Context, a *App) (*config.Config, int)
 		next, err := s.Load()
 		if err == nil {
 			a.secrets.Add(next.Secrets()...)
-			if next.DataDir != a.cfg.DataDir {
-				err = next.Errorf("data_dir", "cannot change while paws runs; stop paws, move the folder, and start it again")
-			} else {
-				err = Check(ctx, next)
-			}
+			err = checkSuccessor(ctx, a.cfg, next)
 		}
 		if err == nil {
 			a.log.Info("reloading the config, once no tool is running")
@@ -128,6 +124,20 @@ func (s *service) awaitConfig(ctx context.Context, a *App) (*config.Config, int)
 			s.finish(a, request, err)
 		}
 	}
+}
+
+// checkSuccessor also refuses other storage, which would leave the waiting work behind.
+func checkSuccessor(ctx context.Context, old, next *config.Config) error {
+	const fixed = "cannot change while paws runs; stop paws, move the data, and start it again"
+	switch err := next.Ready(); {
+	case err != nil:
+		return err
+	case next.DataDir != old.DataDir:
+		return next.Errorf("data_dir", fixed)
+	case next.DatabaseURL != old.DatabaseURL:
+		return next.Errorf("database_url", fixed)
+	}
+	return Check(ctx, next)
 }
 
 func (s *service) request() int {

@@ -11,9 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"paws/cmd/paws/app"
+	"paws/internal/config"
 )
 
 // readOnly opens a database without its process lock. SQLite gives each query a consistent view.
@@ -21,54 +20,66 @@ func readOnly(path string) (*sql.DB, error) {
 	return sql.Open("sqlite", "file:"+(&url.URL{Path: path}).EscapedPath()+"?mode=ro&_pragma=busy_timeout(5000)")
 }
 
-func checkDatabase(ctx context.Context, dataDir string) Finding {
-	path := filepath.Join(dataDir, "paws.db")
-	info, err := os.Stat(path)
+func checkDatabase(ctx context.Context, cfg *config.Config) Finding {
+	if cfg.DatabaseURL != "" {
+		return checkPostgres(ctx, string(cfg.DatabaseURL))
+	}
+	path := filepath.Join(cfg.DataDir, "paws.db")
+	file, err := os.Open(path) // a file that is merely closed to this user must not be called damaged
 	if errors.Is(err, fs.ErrNotExist) {
 		return Finding{Check: "database", Level: OK, Detail: "none yet; the first start makes it"}
-	} else if err == nil {
-		err = openable(path)
-	}
-	if err != nil {
+	} else if err != nil {
 		return Finding{"database", Fail, err.Error(), "Run paws as the user who owns the data folder."}
 	}
-	switch behind, newer, err := inspect(ctx, path); {
-	case err != nil:
-		return Finding{"database", Fail, fmt.Sprintf("%s is damaged: %v", path, err), `Stop paws, copy the data folder aside, and run "paws restore" with your latest backup.`}
-	case newer:
-		return Finding{"database", Fail, path + " is from a newer version of paws", "Upgrade paws, or restore a backup."}
-	case behind > 0:
-		return Finding{"database", Warn, fmt.Sprintf("sound, but older than this paws (migrations to run: %d)", behind), "Start or restart paws, which brings it up to date."}
-	}
-	return Finding{Check: "database", Level: OK, Detail: "sound and up to date, " + humanize.IBytes(uint64(info.Size()))}
-}
-
-// openable keeps a file that is merely closed to this user from being called damaged.
-func openable(path string) error {
-	file, err := os.Open(path)
+	_ = file.Close()
+	finding, err := inspectSQLite(ctx, path)
 	if err != nil {
-		return err
+		return Finding{"database", Fail, fmt.Sprintf("%s is damaged: %v", path, err), `Stop paws, copy the data folder aside, and run "paws restore" with your latest backup.`}
 	}
-	return file.Close()
+	return finding
 }
 
-// inspect verifies every page, and compares the stored versions with this release's.
-func inspect(ctx context.Context, path string) (behind int, newer bool, err error) {
+func inspectSQLite(ctx context.Context, path string) (Finding, error) {
 	db, err := readOnly(path)
 	if err != nil {
-		return 0, false, err
+		return Finding{}, err
 	}
 	defer func() { _ = db.Close() }()
 	var verdict string
 	if err := db.QueryRowContext(ctx, `PRAGMA integrity_check(1)`).Scan(&verdict); err != nil {
-		return 0, false, err
+		return Finding{}, err
 	} else if verdict != "ok" {
-		return 0, false, errors.New(verdict)
+		return Finding{}, errors.New(verdict)
 	}
+	return checkVersions(ctx, db, "sound", `SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'schema_versions'`)
+}
+
+// checkPostgres leaves the pages to the server.
+func checkPostgres(ctx context.Context, address string) (finding Finding) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	db, err := sql.Open("pgx", address)
+	if err == nil {
+		defer func() { _ = db.Close() }()
+		finding, err = checkVersions(ctx, db, "PostgreSQL is reachable", `SELECT to_regclass('schema_versions') IS NOT NULL`)
+	}
+	if err == nil {
+		return finding
+	}
+	cause := strings.Join(strings.Fields(err.Error()), " ")
+	if strings.Contains(cause, "cannot parse") { // which may repeat the password
+		cause = "the address is malformed"
+	}
+	return Finding{"database", Fail, "cannot use PostgreSQL: " + cause, "Check database_url, and that the server is running."}
+}
+
+// checkVersions compares the stored versions, if a query says that there are any, with this release's.
+func checkVersions(ctx context.Context, db *sql.DB, state, hasVersions string) (Finding, error) {
 	var versioned bool
-	var applied int
-	if err = db.QueryRowContext(ctx, `SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'schema_versions'`).Scan(&versioned); versioned {
-		err = db.QueryRowContext(ctx, `SELECT coalesce(sum(version), 0) FROM schema_versions`).Scan(&applied)
+	var behind, ahead int
+	err := db.QueryRowContext(ctx, hasVersions).Scan(&versioned)
+	if versioned {
+		err = db.QueryRowContext(ctx, `SELECT coalesce(sum(version), 0) FROM schema_versions`).Scan(&ahead)
 	}
 	for _, schema := range app.Schemas() {
 		files, _ := fs.Glob(schema.Files, "schema/*.sql") // only a bad pattern fails
@@ -76,9 +87,15 @@ func inspect(ctx context.Context, path string) (behind int, newer bool, err erro
 		if versioned && err == nil {
 			err = db.QueryRowContext(ctx, `SELECT coalesce(max(version), 0) FROM schema_versions WHERE name = $1`, schema.Name).Scan(&version)
 		}
-		behind, applied = behind+max(len(files)-version, 0), applied-min(version, len(files))
+		behind, ahead = behind+max(len(files)-version, 0), ahead-min(version, len(files))
 	}
-	return behind, applied > 0, err
+	switch {
+	case ahead > 0:
+		return Finding{"database", Fail, "it is from a newer version of paws", "Upgrade paws, or restore a backup."}, err
+	case behind > 0:
+		return Finding{"database", Warn, fmt.Sprintf("%s, but older than this paws (migrations to run: %d)", state, behind), "Start or restart paws, which brings it up to date."}, err
+	}
+	return Finding{Check: "database", Level: OK, Detail: state + " and up to date"}, err
 }
 
 // linkedNumber returns the number of the stored WhatsApp link, or "".

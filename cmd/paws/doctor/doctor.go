@@ -56,7 +56,7 @@ const patience = 20 * time.Second
 type Subject struct {
 	Path   string // of the config file, which need not exist
 	Config *config.Config
-	// Mistake is why the file did not load. Config then has nothing but its data_dir, or is nil.
+	// Mistake is why the file did not load. Config then says nothing but where the data is, or is nil.
 	Mistake error
 	// Offline leaves out the checks that need the network.
 	Offline bool
@@ -72,7 +72,7 @@ func Examine(ctx context.Context, s Subject) []Finding {
 	checks := []func() []Finding{
 		func() []Finding { return checkConfig(ctx, s) },
 		func() []Finding { return checkModes(s.Path, cfg.DataDir) },
-		func() []Finding { return []Finding{checkDatabase(ctx, cfg.DataDir), checkDisk(cfg.DataDir)} },
+		func() []Finding { return []Finding{checkDatabase(ctx, cfg), checkDisk(cfg.DataDir)} },
 		func() []Finding { return checkService(status, serviceErr) },
 	}
 	if s.Mistake == nil {
