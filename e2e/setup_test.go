@@ -220,6 +220,28 @@ func TestSetupAddsDiscordAndAnOwnWhatsApp(t *testing.T) {
 	in.finding(in.doctor(0), "whatsapp", "ok", "+15550100000 is linked and connected")
 }
 
+func TestSetupSignsInForTheUsersOwnAccounts(t *testing.T) {
+	t.Parallel()
+	in := install(t)
+	is := in.useIssuer()
+	is.usePlan(false)
+	chat := in.useSlack()
+	in.addOwner("slack:UCOLLEAGUE")
+	c := in.console("setup")
+	c.answer(choice, "done")
+	c.answer("Is slack:UCOLLEAGUE your own", "n")
+	c.answer("Is slack:"+slackOwner+" your own", "")
+	link := is.link(c.expect(regexp.QuoteMeta(is.URL) + `\S+\s`))
+	c.answer("address here", is.Consent(link))
+	c.expect("serves only terminal:\\w+ and slack:" + slackOwner + `\.`)
+	c.answer("(?s)ok    profile default.*Start it now", "y")
+	chat.AwaitSocket(1)
+	chat.say("hello")
+	if reply := chat.await(1); in.usage().Input.Known == 0 {
+		t.Errorf("the plan was not used: %q", reply)
+	}
+}
+
 func TestSetupUnattended(t *testing.T) {
 	t.Parallel()
 	in := install(t)

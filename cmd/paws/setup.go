@@ -33,7 +33,7 @@ func (c *cli) setup() *cobra.Command {
 			}
 			s := setup.Setup{
 				Dialogue: firstrun.NewDialogue(os.Getenv, os.Stdin, os.Stdout, true), Path: path, Out: os.Stdout, WhatsAppRisk: whatsAppRisk,
-				SignIn: func(ctx context.Context, provider string) error { return signInApart(ctx, path, provider) },
+				SignIn: func(ctx context.Context, args ...string) error { return signInApart(ctx, path, args) },
 				Link:   func(cfg *config.Config, phone string) (string, error) { return link(cmd, cfg, phone) },
 			}
 			if !f.Empty() {
@@ -66,12 +66,12 @@ func (c *cli) setup() *cobra.Command {
 }
 
 // signInApart runs "paws login" as a process of its own, whose read of the keyboard ends with it.
-func signInApart(ctx context.Context, configPath, provider string) error {
+func signInApart(ctx context.Context, configPath string, args []string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	login := exec.CommandContext(ctx, self, "--config", configPath, "login", provider)
+	login := exec.CommandContext(ctx, self, append([]string{"--config", configPath, "login"}, args...)...)
 	login.Stdin, login.Stdout, login.Stderr = os.Stdin, os.Stdout, os.Stderr
 	return login.Run()
 }

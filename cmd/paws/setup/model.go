@@ -3,9 +3,12 @@ package setup
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"strings"
 
+	"paws/bridges/terminal"
+	"paws/cmd/paws/app"
 	"paws/cmd/paws/doctor"
 	"paws/cmd/paws/firstrun"
 	"paws/internal/config"
@@ -31,7 +34,11 @@ func (s *Setup) model(ctx context.Context) error {
 		if cfg, err = draft.Config(); err != nil {
 			return err
 		}
-		if profile.Provider == providers.ChatGPT || profile.Provider == providers.OpenRouter && key == "" {
+		if profile.Provider == providers.ChatGPT {
+			s.Say("You sign in at the end, once paws knows your accounts: a plan serves only the person who holds it.")
+			return draft.Save()
+		}
+		if profile.Provider == providers.OpenRouter && key == "" {
 			if err := draft.Save(); err != nil { // the sign-in reads it
 				return err
 			}
@@ -48,6 +55,44 @@ func (s *Setup) model(ctx context.Context) error {
 		}
 		return draft.Save()
 	}
+}
+
+// signInToPlan signs in to ChatGPT if that is to answer, and there is no login or it leaves out an account of the user's.
+func (s *Setup) signInToPlan(ctx context.Context, cfg *config.Config) error {
+	if cfg.Profiles[answering(cfg)].Provider != providers.ChatGPT {
+		return nil
+	}
+	plan := app.NewLogins(cfg, s.Path).ChatGPT
+	login, _ := plan.Status() // one that cannot be read is made anew
+	_ = plan.Close()
+	needed, args := !login.Connected, []string{providers.ChatGPT, "--owner", terminal.Platform + ":" + terminal.Owner}
+	if login.Tasks {
+		args = append(args, "--allow-tasks")
+	}
+	for _, owner := range cfg.Owners {
+		held := login.Is([]string{owner})
+		if !held {
+			var err error
+			if held, err = s.Confirm(ctx, "Is "+owner+" your own account, which your ChatGPT plan should serve?", !login.Connected); err != nil {
+				return err
+			}
+			needed = needed || held
+		}
+		if held {
+			args = append(args, "--owner", owner)
+		}
+	}
+	if !needed {
+		return nil
+	}
+	if login.SharedFile != "" {
+		args = append(args, "--device")
+	}
+	if s.SignIn(ctx, args...) != nil {
+		return errors.New(`not signed in; the rest is saved, and "paws setup" tries again`)
+	}
+	s.Say("%s", doctor.Profile(ctx, cfg, answering(cfg)))
+	return nil
 }
 
 // askModel returns a profile, and its key as the file is to spell it.

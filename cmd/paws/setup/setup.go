@@ -25,8 +25,8 @@ type Setup struct {
 	firstrun.Dialogue
 	Path string // of the config, which need not exist
 	Out  io.Writer
-	// SignIn runs a provider's sign-in, for the saved config.
-	SignIn func(ctx context.Context, provider string) error
+	// SignIn runs "paws login" with these arguments, for the saved config.
+	SignIn func(ctx context.Context, args ...string) error
 	// Link links WhatsApp, by QR code or with a phone number, and returns the linked number.
 	Link         func(cfg *config.Config, phone string) (string, error)
 	WhatsAppRisk string
@@ -79,6 +79,9 @@ func (s *Setup) menu(cfg *config.Config) {
 }
 
 func (s *Setup) finish(ctx context.Context, cfg *config.Config) (start bool, err error) {
+	if err := s.signInToPlan(ctx, cfg); err != nil {
+		return false, err
+	}
 	if running, err := s.apply(ctx, cfg); running || err != nil {
 		return false, err
 	}
