@@ -28,6 +28,7 @@ var layout = map[string][]string{
 	"accounting":        {"llm", "internal/database"},
 	"internal/database": {},
 	"internal/config":   {},
+	"deploy":            {},
 }
 
 func within(pkg, folder string) bool { return pkg == folder || strings.HasPrefix(pkg, folder+"/") }
