@@ -161,14 +161,21 @@ func TestSystemdReadsPathsAsText(t *testing.T) {
 		must(t, err)
 		path := filepath.Join(folder, "paws.service")
 		must(t, os.WriteFile(path, []byte(seal(text)), 0o644))
-		verify := exec.Command("systemd-analyze", "verify", "--man=no", path) // it also looks for the program
-		verify.Env = append(os.Environ(), "SYSTEMD_LOG_LEVEL=debug")
-		output, err := verify.CombinedOutput()
-		if err != nil || strings.Contains(string(output), path+":") {
-			t.Fatalf("%s: %v\n%s", kind, err, output)
+		verify := func(level string) string { // it also looks for the program
+			cmd := exec.Command("systemd-analyze", "verify", "--man=no", path)
+			cmd.Env = append(os.Environ(), "SYSTEMD_LOG_LEVEL="+level)
+			output, err := cmd.CombinedOutput()
+			if err != nil {
+				t.Fatalf("%s: %v\n%s", kind, err, output)
+			}
+			return string(output)
 		}
+		if warnings := verify("info"); strings.Contains(warnings, "paws.service") {
+			t.Errorf("%s: %s", kind, warnings)
+		}
+		output := verify("debug")
 		for _, want := range wants {
-			if !strings.Contains(string(output), want) {
+			if !strings.Contains(output, want) {
 				t.Errorf("%s: systemd did not read %q", kind, want)
 			}
 		}
