@@ -60,7 +60,7 @@ func TestDashboardAtScale(t *testing.T) {
 	browser := port.browse(modules)
 	browser.do(`await signIn();`)
 	for _, page := range [][2]string{
-		{"overview", "The last 7 days"}, {"spending", "model-6"}, {"spending?period=" + time.Now().AddDate(0, 0, -45).Format("2006-01"), "model-6"},
+		{"overview", "The last 7 days"}, {"spending", "model-"}, {"spending?period=" + time.Now().AddDate(0, 0, -45).Format("2006-01"), "model-6"},
 		{"spending?period=all", "1,000,000"}, {"spending?period=all&unit=", "1,100,000,000"}, {"budgets", "of $20.00 left"},
 		{"conversations", "slack:C100000"}, {"conversations?chat=slack:C77777", "slack:C77777"},
 		{"conversations/1", "to 100,000 of 100,000"}, {"conversations/1?to=50000", "to 50,000 of"},

@@ -62,7 +62,7 @@ func TestLabelsAreEscapedAndBounded(t *testing.T) {
 		values[fmt.Sprint(i)] = 1
 	}
 	var e exposition
-	e.family("x", "gauge", "Help.").largest("model", values)
+	e.family("x", "gauge", "Help.").byModel(values)
 	for _, want := range []string{`{model="a\"\\\n` + "\uFFFD" + `"} 9`, `{model="` + long + `…"} 7`, `{model="(other)"} 982`} {
 		if !strings.Contains(e.String(), "\npaws_x"+want+"\n") {
 			t.Errorf("%s is not in\n%s", want, e.String())

@@ -48,8 +48,8 @@ func (e *exposition) sample(value float64, labels ...string) {
 	e.WriteString(" " + strconv.FormatFloat(value, 'f', -1, 64) + "\n")
 }
 
-// largest writes the largest values under their own labels, and the sum of the rest under otherLabel.
-func (e *exposition) largest(label string, values map[string]float64) {
+// byModel writes the largest values under their own models, and the sum of the rest under otherLabel.
+func (e *exposition) byModel(values map[string]float64) {
 	kept := map[string]float64{}
 	for _, key := range slices.SortedFunc(maps.Keys(values), func(a, b string) int { return cmp.Or(cmp.Compare(values[b], values[a]), cmp.Compare(a, b)) }) {
 		name, _ := shorten(strings.ToValidUTF8(key, "\uFFFD"), maxLabelLength)
@@ -59,7 +59,7 @@ func (e *exposition) largest(label string, values map[string]float64) {
 		kept[name] += values[key]
 	}
 	for _, name := range slices.Sorted(maps.Keys(kept)) {
-		e.sample(kept[name], label, name)
+		e.sample(kept[name], "model", name)
 	}
 }
 
@@ -153,7 +153,7 @@ func (e *exposition) today(models []accounting.Row) {
 			dollars[row.Key] = f.Value
 		}
 	}
-	e.family("today_calls", "gauge", "Model calls since midnight.").largest("model", calls)
-	e.family("today_tokens", "gauge", "Reported tokens since midnight, in and out.").largest("model", tokens)
-	e.family("today_cost_usd", "gauge", "Known cost in dollars since midnight, estimates included.").largest("model", dollars)
+	e.family("today_calls", "gauge", "Model calls since midnight.").byModel(calls)
+	e.family("today_tokens", "gauge", "Reported tokens since midnight, in and out.").byModel(tokens)
+	e.family("today_cost_usd", "gauge", "Known cost in dollars since midnight, estimates included.").byModel(dollars)
 }

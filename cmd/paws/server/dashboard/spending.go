@@ -200,7 +200,9 @@ func highest(rows []accounting.Row, unit string) []accounting.Row {
 	switch unit {
 	case accounting.USD:
 	case tokensUnit:
-		slices.SortFunc(rows, func(a, b accounting.Row) int { return cmp.Or(cmp.Compare(b.Tokens(), a.Tokens()), cmp.Compare(a.Key, b.Key)) })
+		slices.SortFunc(rows, func(a, b accounting.Row) int {
+			return cmp.Or(cmp.Compare(b.Tokens(), a.Tokens()), cmp.Compare(a.Key, b.Key))
+		})
 	default:
 		slices.SortFunc(rows, func(a, b accounting.Row) int {
 			return cmp.Or(b.Cost.Known[unit].Cmp(a.Cost.Known[unit]), cmp.Compare(a.Key, b.Key))

@@ -11,6 +11,7 @@ import { button, count, el, empty, link, quiet, set, spread } from "./dom.js";
 
 const firstRows = 6;
 const mostTicks = 8;
+const mostSpaced = 31; // narrower columns would be all outline
 
 /** @param {HTMLElement} element @param {number} share */
 function sized(element, share) {
@@ -63,7 +64,7 @@ export function columns(bars, unit, routeFor) {
   const cents = unit === "USD" && top < 10 && top >= 0.05;
   const scale = new Intl.NumberFormat("en", cents ? { minimumFractionDigits: 2 } : { notation: "compact", maximumSignificantDigits: 3 });
   const lines = heights.map((height) => sized(el("div", "rule", el("span", "quiet", (unit === "USD" ? "$" : "") + scale.format(height))), height / top));
-  return el("div", "stack tight", el("div", "columns", ...lines, el("div", "days", ...days)), spread(readout, legend()));
+  return el("div", "stack tight", el("div", "columns", ...lines, el("div", bars.length > mostSpaced ? "days dense" : "days", ...days)), spread(readout, legend()));
 }
 
 /** One line for each person or model, the first few at once. @param {Chart} chart */

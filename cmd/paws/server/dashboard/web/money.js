@@ -76,7 +76,7 @@ function budgetCard({ per, who, period, origin, limit, resets, holders }) {
     el("div", "", el("p", "", capital(limit)), resets && quiet("Starts afresh ", when(resets))),
     holders.length > 0 && el("ul", "stack", ...holders.map(meter)),
     period === "run" && quiet("A run is one turn with all its model calls. Each starts from nothing."),
-    each && resets && quiet(holders.length ? "The highest spenders." : "Nothing has been spent under it."));
+    each && resets && quiet(holders.length ? `The highest spenders${per === "guest" ? " among those who are neither owners nor on an allow list" : ""}.` : "Nothing has been spent under it."));
 }
 
 /** @type {import("./main.js").Page} */
