@@ -1,6 +1,7 @@
 package coordinator_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -24,16 +25,18 @@ import (
 	"paws/coordinator/media"
 	"paws/coordinator/people"
 	"paws/internal/database"
+	"paws/internal/database/databasetest"
 	"paws/lanes"
 	"paws/llm"
 )
 
 const secret = "sk-very-secret-0123456789"
 
-// world is a coordinator on real SQLite, with a scripted platform and model, on synctest's clock.
+// world is a coordinator on a real database, with a scripted platform and model, on synctest's clock.
 type world struct {
 	*testing.T
 	dir      string
+	url      string // of its database, if that is PostgreSQL
 	platform *platform
 	model    *model
 	rules    people.Rules
@@ -52,6 +55,9 @@ func scenario(t *testing.T, f func(w *world)) {
 		w := &world{T: t, dir: dir, platform: &platform{}, model: &model{}, rules: people.Rules{
 			Owners: []string{"test:olga"}, Members: []string{"test:max", "test:mia"}, Timezone: time.UTC,
 		}}
+		if databasetest.OnPostgres() {
+			w.url = databasetest.Place(t)
+		}
 		defer w.shutDown()
 		f(w)
 	})
@@ -59,9 +65,9 @@ func scenario(t *testing.T, f func(w *world)) {
 
 func (w *world) start() {
 	w.Helper()
-	var err error
-	if w.db, err = database.Open(w.Context(), filepath.Join(w.dir, "paws.db"), lanes.Schema, chats.Schema, accounting.Schema, people.Schema); err != nil {
-		w.Fatal(err)
+	w.db = databasetest.OpenAt(w, cmp.Or(w.url, filepath.Join(w.dir, "paws.db")), lanes.Schema, chats.Schema, accounting.Schema, people.Schema)
+	if w.db.Shared() { // as if the last process's leases had run out
+		databasetest.Write(w, w.db, func(tx *database.Tx) error { return tx.Exec(`UPDATE lane_items SET due = 1 WHERE state = 'claimed'`) })
 	}
 	secrets := new(agentcore.Secrets)
 	secrets.Add(secret)
@@ -112,6 +118,9 @@ func (w *world) crash() {
 	snapshot := w.TempDir()
 	if err := os.CopyFS(snapshot, os.DirFS(w.dir)); err != nil {
 		w.Fatal(err)
+	}
+	if w.db.Shared() {
+		_ = w.db.Close() // shutDown reports its error
 	}
 	w.platform.set(func() { w.platform.cut = true })
 	w.shutDown()

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"path/filepath"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -54,7 +53,7 @@ func TestAgainstModel(t *testing.T) {
 	for seed := range uint64(8) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				w := &world{T: t, rng: rand.New(rand.NewPCG(seed, 0)), path: filepath.Join(t.TempDir(), "paws.db"), q: lanes.NewQueue("q", policy), seen: seen}
+				w := &world{T: t, rng: rand.New(rand.NewPCG(seed, 0)), path: databasetest.Place(t), q: lanes.NewQueue("q", policy), seen: seen}
 				w.open()
 				defer func() { must(t, w.db.Close()) }()
 				ops := []func(){w.enqueue, w.enqueue, w.claim, w.claim, w.claim, w.use, w.use, w.use, w.pass, w.rare}
@@ -72,11 +71,7 @@ func TestAgainstModel(t *testing.T) {
 	}
 }
 
-func (w *world) open() {
-	var err error
-	w.db, err = database.Open(w.Context(), w.path, lanes.Schema)
-	must(w, err)
-}
+func (w *world) open() { w.db = databasetest.OpenAt(w, w.path, lanes.Schema) }
 
 func (w *world) write(f func(*database.Tx) error) { w.Helper(); databasetest.Write(w, w.db, f) }
 
@@ -204,8 +199,9 @@ func (w *world) requeue() {
 		return
 	}
 	i := w.rng.IntN(len(w.entries))
-	var found bool
-	w.write(func(tx *database.Tx) (err error) { found, err = w.q.Requeue(tx, int64(i+1)); return err })
+	item, found, err := w.q.Find(w.db, w.entries[i].Key)
+	must(w, err)
+	w.write(func(tx *database.Tx) (err error) { found, err = w.q.Requeue(tx, item.ID); return err })
 	if e := w.entries[i]; found != (e.state == lanes.SetAside) {
 		w.Fatalf("Requeue = %v for %+v", found, e)
 	} else if found {

@@ -103,6 +103,7 @@ func fill(tx *database.Tx, n int) error {
 }
 
 func TestQueriesUseIndexesAndArePreparedOnce(t *testing.T) {
+	databasetest.OnlySQLite(t)
 	var compiled atomic.Int64 // SQLite consults the authorizer only while it compiles a statement
 	sqlite.RegisterConnectionHook(func(conn sqlite.ExecQuerierContext, dsn string) error {
 		if !strings.Contains(dsn, t.Name()) {

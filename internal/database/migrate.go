@@ -19,8 +19,8 @@ var ErrNewer = errors.New("the database is from a newer version of paws; upgrade
 // Files holds its migrations as schema/NNN_name.sql. They run in name order, and a
 // released one never changes. They are in the SQL that SQLite and PostgreSQL share,
 // with two additions: the column type AUTO_KEY is a primary key that counts up, and
-// a table may end in WITHOUT ROWID. A step that the two cannot share is a pair of
-// files, which end in .sqlite.sql and .postgres.sql.
+// a table may end in WITHOUT ROWID. A file whose name ends in .sqlite.sql or
+// .postgres.sql is for that database alone.
 type Schema struct {
 	Name  string
 	Files fs.FS

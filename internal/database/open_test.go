@@ -35,10 +35,7 @@ func must(t testing.TB, err error) {
 
 func open(t *testing.T, path string, schemas ...database.Schema) *database.DB {
 	t.Helper()
-	db, err := database.Open(t.Context(), path, schemas...)
-	must(t, err)
-	t.Cleanup(func() { must(t, db.Close()) })
-	return db
+	return databasetest.OpenAt(t, path, schemas...)
 }
 
 func note(text string) func(*database.Tx) error {
@@ -61,10 +58,10 @@ func read(t *testing.T, path string) []byte {
 }
 
 func TestMigrationsRunOnceInOrderAndAllOrNone(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "paws.db")
+	path := databasetest.Place(t)
 	two, three := `INSERT INTO notes (text) VALUES ('two')`, `INSERT INTO notes (text) VALUES ('three')`
 	must(t, open(t, path, schema("notes", notesTable, two)).Close())
-	db, err := database.Open(t.Context(), path, schema("notes", notesTable, two, three, "NONSENSE"))
+	db, err := databasetest.TryOpen(path, schema("notes", notesTable, two, three, "NONSENSE"))
 	if db != nil || err == nil || !strings.Contains(err.Error(), "004_step.sql") {
 		t.Fatalf("a broken migration gave %v, %v", db, err)
 	}
@@ -140,6 +137,7 @@ func TestFilesArePrivateAndWhereThePathSays(t *testing.T) {
 }
 
 func TestCommitsAreSynced(t *testing.T) {
+	databasetest.OnlySQLite(t)
 	databasetest.Write(t, databasetest.Open(t), func(tx *database.Tx) error {
 		for pragma, want := range map[string]string{"journal_mode": "wal", "synchronous": "2", "foreign_keys": "1"} {
 			var got string

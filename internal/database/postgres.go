@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"slices"
 	"strings"
@@ -19,67 +20,111 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
-const (
-	// stallLimit is how long a process that freezes inside a transaction can hold up the others.
-	stallLimit = "4s"
-	sweepEvery = 2 * time.Second
-	maxNotice  = 7900 // bytes; the server takes 8,000
-)
+// stallLimit is how long a process that freezes inside a transaction can hold up the others.
+const stallLimit = "4s"
 
 // OpenPostgres opens the database at a URL and brings the schemas up to date. A database
 // from a newer release is refused and left as it is.
-func OpenPostgres(ctx context.Context, url string, schemas ...Schema) (_ *DB, err error) {
-	config, err := pgx.ParseConfig(url)
+func OpenPostgres(ctx context.Context, url string, schemas ...Schema) (*DB, error) {
+	return openPostgres(ctx, url, false, schemas)
+}
+
+// OpenPostgresAlone is OpenPostgres for a process that has the database to itself.
+// It listens for no other's signals, and keeps to its own clock.
+func OpenPostgresAlone(ctx context.Context, url string, schemas ...Schema) (*DB, error) {
+	return openPostgres(ctx, url, true, schemas)
+}
+
+func openPostgres(ctx context.Context, url string, alone bool, schemas []Schema) (*DB, error) {
+	config, err := postgresConfig(url)
 	if err != nil {
-		return nil, errors.New("database_url is not a PostgreSQL address; expected postgres://user:password@host/database") // pgx's own error may repeat the password
+		return nil, err
 	}
-	config.RuntimeParams["idle_in_transaction_session_timeout"] = stallLimit
-	config.RuntimeParams["application_name"] = "paws"
+	db := &DB{pool: postgresPool(config)}
+	e := &postgresEngine{db: db, node: rand.Text(), alone: alone}
+	if err = db.start(ctx, e, schemas); err == nil {
+		err = db.Write(ctx, func(*Tx) error { return nil }) // which sets the clock
+	}
+	if err == nil && !alone {
+		db.hangUp, err = e.listen(ctx, config)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open PostgreSQL at %s: %w", config.Host, err), db.Close())
+	}
+	return db, nil
+}
+
+// PostgresPool gives connections to a library that keeps tables of its own. It does no I/O.
+func PostgresPool(url string) (*sql.DB, error) {
+	config, err := postgresConfig(url)
+	if err != nil {
+		return nil, err
+	}
+	return postgresPool(config), nil
+}
+
+// PostgresPassword returns the password that is used for a URL, if any.
+func PostgresPassword(url string) string {
+	config, err := postgresConfig(url)
+	if err != nil {
+		return ""
+	}
+	return config.Password
+}
+
+func postgresConfig(url string) (*pgx.ConnConfig, error) {
+	config, err := pgx.ParseConfig(strings.TrimSpace(url))
+	if err != nil { // pgx's own error may repeat the password
+		return nil, errors.New("database_url is not a PostgreSQL address; expected postgres://user:password@host/database, " +
+			"with signs in the password percent-encoded, and any certificate files readable")
+	}
+	maps.Copy(config.RuntimeParams, map[string]string{
+		"application_name": "paws", "client_encoding": "UTF8",
+		"idle_in_transaction_session_timeout": stallLimit, "tcp_user_timeout": stallLimit,
+		// Plans are kept, and one made for a queue that was empty must still do when it is full.
+		"enable_seqscan": "off", "jit": "off",
+	})
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = 10 * time.Second
+	}
 	// A dead link must be noticed in about the time of a lease.
 	config.DialFunc = (&net.Dialer{Timeout: 5 * time.Second, KeepAliveConfig: net.KeepAliveConfig{
 		Enable: true, Idle: 3 * time.Second, Interval: 2 * time.Second, Count: 3,
 	}}).DialContext
-	db := &DB{pool: stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+	return config, nil
+}
+
+func postgresPool(config *pgx.ConnConfig) *sql.DB {
+	return stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
 		_, err := conn.Exec(ctx, `SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`)
 		return err
-	}))}
-	e := &postgresEngine{db: db, node: rand.Text()}
-	if err := db.start(ctx, e, schemas); err != nil {
-		return nil, errors.Join(fmt.Errorf("open PostgreSQL at %s: %w", config.Host, err), db.Close())
-	}
-	listening, hangUp := context.WithCancel(context.WithoutCancel(ctx))
-	ended := make(chan struct{})
-	db.hangUp = func() { hangUp(); <-ended }
-	go func() {
-		defer close(ended)
-		e.listen(listening, config)
-	}()
-	return db, nil
+	}))
 }
 
 type postgresEngine struct {
-	db   *DB
-	node string // tells our own notices from others'
-	xid  string // of the transaction that is under way
-}
-
-// notice is the signals of one commit. With none, it stands for more than would fit.
-type notice struct {
-	Node    string   `json:"n"`
-	Signals []signal `json:"s"`
+	db     *DB
+	node   string // names this process
+	alone  bool
+	serial int64 // of the latest transaction
 }
 
 func (*postgresEngine) name() string { return "postgres" }
 
-// Installations in different schemas of one database share neither a lock nor a channel.
-const channel = `'paws_' || md5(current_schema())`
+const (
+	// Installations in different schemas of one database share neither a lock nor a channel.
+	channel  = `'paws_' || md5(coalesce(current_schema(), ''))`
+	takeTurn = `pg_advisory_xact_lock(hashtext(` + channel + `))`
+)
 
 func (e *postgresEngine) begin(s statements) (now time.Time, err error) {
 	if _, err := s.count(`BEGIN ISOLATION LEVEL READ COMMITTED`); err != nil {
 		return now, err
 	}
-	if _, err = s.Get(`SELECT clock_timestamp(), pg_current_xact_id()::text FROM pg_advisory_xact_lock(hashtext(`+channel+`))`, nil, &now, &e.xid); err != nil {
+	if _, err = s.Get(`SELECT clock_timestamp() FROM `+takeTurn, nil, &now); err != nil {
 		_, _ = s.count(`ROLLBACK`) // the first error is the one that matters
+	}
+	if e.alone {
+		now = time.Now()
 	}
 	return now, err
 }
@@ -94,26 +139,34 @@ func (e *postgresEngine) commit(tx *Tx, closing <-chan struct{}) error {
 	}
 	// Even with nothing to say this runs, because it fails after an error that a write
 	// has ignored, where COMMIT would roll back and report success.
-	if err := tx.Exec(`SELECT pg_notify(`+channel+`, $1) WHERE $2`, string(text), len(tx.signals) > 0); err != nil {
+	e.serial++
+	if err := tx.Exec(`WITH noted AS (
+			INSERT INTO node_commits (node, serial, at) SELECT $3, $4, now() WHERE pg_current_xact_id_if_assigned() IS NOT NULL
+			ON CONFLICT (node) DO UPDATE SET serial = excluded.serial, at = excluded.at)
+		SELECT pg_notify(`+channel+`, $1) WHERE $2`, string(text), len(tx.signals) > 0, e.node, e.serial); err != nil {
 		return err
 	}
-	if err = tx.Exec(`COMMIT`); !errors.Is(err, ErrUnavailable) {
-		return err
+	if err = tx.Exec(`COMMIT`); errors.Is(err, ErrUnavailable) && e.committed(closing) {
+		return nil
 	}
-	// The link broke, perhaps after the commit. Only the server knows.
+	return err
+}
+
+// committed asks after a commit whose link broke. The transaction's id would not tell:
+// a server that has crashed gives the ids that it had not yet stored to others.
+func (e *postgresEngine) committed(closing <-chan struct{}) (found bool) {
 	for {
-		var status sql.NullString
-		_, asking := e.db.Get(`SELECT pg_xact_status($1::text::xid8)`, Args{e.xid}, &status)
-		switch {
-		case status.String == "committed":
-			return nil
-		case !errors.Is(asking, ErrUnavailable) && status.String != "in progress":
-			return err
+		_, err := e.db.count(`SELECT ` + takeTurn) // by then it has ended, one way or the other
+		if err == nil {
+			found, err = e.db.Get(`SELECT 1 FROM node_commits WHERE node = $1 AND serial = $2`, Args{e.node, e.serial}, new(int))
+		}
+		if !errors.Is(err, ErrUnavailable) {
+			return found
 		}
 		select {
 		case <-time.After(100 * time.Millisecond):
 		case <-closing:
-			return err
+			return false
 		}
 	}
 }
@@ -144,60 +197,15 @@ func (*postgresEngine) hasVersions(r Reader) (bool, error) {
 	return r.Get(`SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'schema_versions'`, nil, new(int))
 }
 
-func (*postgresEngine) ready(context.Context, *sql.Conn, bool) error { return nil }
-
-// listen passes other processes' signals to the subscribers, and sweeps for those that were missed.
-func (e *postgresEngine) listen(ctx context.Context, config *pgx.ConnConfig) {
-	for ctx.Err() == nil {
-		_ = e.hear(ctx, config) // the writer reports an outage
-		select {
-		case <-time.After(sweepEvery / 4):
-		case <-ctx.Done():
-		}
-		e.db.sweep()
-	}
+// ready makes the table in which each process notes its last commit.
+func (e *postgresEngine) ready(ctx context.Context, conn *sql.Conn, _ bool) error {
+	_, err := conn.ExecContext(ctx, `SELECT `+takeTurn+`;
+		CREATE TABLE IF NOT EXISTS node_commits (node TEXT PRIMARY KEY, serial BIGINT NOT NULL, at TIMESTAMPTZ NOT NULL);
+		DELETE FROM node_commits WHERE at < now() - interval '30 days'`)
+	return err
 }
 
-func (e *postgresEngine) hear(ctx context.Context, config *pgx.ConnConfig) error {
-	conn, err := pgx.ConnectConfig(ctx, config)
-	if err != nil {
-		return err
-	}
-	defer conn.Close(ctx)
-	var name string
-	if err := conn.QueryRow(ctx, `SELECT `+channel).Scan(&name); err != nil {
-		return err
-	}
-	if _, err := conn.Exec(ctx, `LISTEN `+pgx.Identifier{name}.Sanitize()); err != nil {
-		return err
-	}
-	for ctx.Err() == nil {
-		e.db.sweep()
-		period, cancel := context.WithTimeout(ctx, sweepEvery)
-		for err = nil; err == nil; {
-			err = e.relay(period, conn)
-		}
-		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
-			return err
-		}
-	}
-	return ctx.Err()
-}
-
-func (e *postgresEngine) relay(ctx context.Context, conn *pgx.Conn) error {
-	heard, err := conn.WaitForNotification(ctx)
-	if err != nil {
-		return err
-	}
-	var n notice
-	if json.Unmarshal([]byte(heard.Payload), &n); n.Node == e.node { //nolint:errcheck // one that is unreadable has no signals
-		return nil
-	}
-	if len(n.Signals) == 0 {
-		e.db.sweep()
-	}
-	for _, s := range n.Signals {
-		e.db.deliver(s)
-	}
-	return nil
+// storable replaces what PostgreSQL refuses in text, and SQLite keeps.
+func storable(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }

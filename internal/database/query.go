@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 )
 
@@ -68,6 +69,20 @@ func (s statements) classify(err error) error {
 	return err
 }
 
+// bind keeps a stray byte in a name or an error's text from failing its write for ever.
+func (s statements) bind(args []any) []any {
+	if !s.Shared() {
+		return args
+	}
+	for i, arg := range args {
+		if text, ok := arg.(string); ok && storable(text) != text {
+			args = slices.Clone(args)
+			args[i] = storable(text)
+		}
+	}
+	return args
+}
+
 func (s statements) prepare(query string) (*sql.Stmt, error) {
 	if known, ok := s.prepared.Load(query); ok {
 		return known.(*sql.Stmt), nil
@@ -88,7 +103,7 @@ func (s statements) Get(query string, args Args, dest ...any) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	err = stmt.QueryRow(args...).Scan(dest...)
+	err = stmt.QueryRow(s.bind(args)...).Scan(dest...)
 	if errors.Is(err, sql.ErrNoRows) {
 		return false, nil
 	}
@@ -101,7 +116,7 @@ func (s statements) Each(query string, args Args, row func(Scanner) error) error
 	if err != nil {
 		return err
 	}
-	rows, err := stmt.Query(args...)
+	rows, err := stmt.Query(s.bind(args)...)
 	if err != nil {
 		return s.classify(err)
 	}
@@ -119,7 +134,7 @@ func (s statements) count(query string, args ...any) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	result, err := stmt.Exec(args...)
+	result, err := stmt.Exec(s.bind(args)...)
 	if err != nil {
 		return 0, s.classify(err)
 	}

@@ -112,6 +112,7 @@ func TestContextOnlyKeepsAWriteFromStarting(t *testing.T) {
 }
 
 func limitPages(t *testing.T, db *database.DB, n int) {
+	databasetest.OnlySQLite(t)
 	databasetest.Write(t, db, func(tx *database.Tx) error { return tx.Exec("PRAGMA max_page_count = " + strconv.Itoa(n)) })
 }
 
@@ -157,7 +158,7 @@ func TestColumnsRoundTrip(t *testing.T) {
 	db := databasetest.Open(t)
 	at, zero, null, want := time.Time{}, time.Now(), time.Now(), time.UnixMilli(1_700_000_000_123)
 	var list []string
-	_, err := db.Get(`SELECT $1, $2, NULL, $3`, database.Args{database.At(want), database.At(time.Time{}), database.JSON{Of: []string{"a\x00'"}}},
+	_, err := db.Get(`SELECT CAST($1 AS BIGINT), CAST($2 AS BIGINT), NULL, $3`, database.Args{database.At(want), database.At(time.Time{}), database.JSON{Of: []string{"a\x00'"}}},
 		database.Millis{Time: &at}, database.Millis{Time: &zero}, database.Millis{Time: &null}, database.JSON{Of: &list})
 	if err != nil || !at.Equal(want) || !zero.IsZero() || !null.IsZero() || !slices.Equal(list, []string{"a\x00'"}) {
 		t.Fatal(at, zero, null, list, err)

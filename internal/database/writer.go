@@ -85,9 +85,6 @@ func (w *writer) begin() (now time.Time, err error) {
 			break
 		}
 	}
-	if err == nil && w.Shared() {
-		w.skew.Store(int64(time.Until(now)))
-	}
 	return now, err
 }
 
@@ -128,6 +125,7 @@ func (w *writer) commit(batch []*write) error {
 	if err != nil {
 		return err
 	}
+	skew := time.Until(now)
 	tx := &Tx{statements: w.statements, now: now, local: &w.db.subscribers}
 	err = apply(tx, batch)
 	if err == nil {
@@ -143,6 +141,9 @@ func (w *writer) commit(batch []*write) error {
 		return err
 	}
 	crashPoint()
+	if w.Shared() { // only now: a process that froze as it read the time would not have got to commit
+		w.skew.Store(int64(skew))
+	}
 	for _, f := range tx.onCommit {
 		f()
 	}
