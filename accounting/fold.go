@@ -50,7 +50,7 @@ func readState(r database.Reader) (s state, err error) {
 func Fold(ctx context.Context, db *database.DB) error {
 	for {
 		s, err := readState(db)
-		if err != nil || s.folded >= foldLimit(time.Now()) {
+		if err != nil || s.folded >= foldLimit(db.Now()) {
 			return err
 		}
 		if err := db.Write(ctx, foldDay); err != nil {

@@ -17,7 +17,8 @@ import (
 // side by side, but sends to one Chat.Key come one at a time.
 type Bridge interface {
 	// Run receives messages until ctx ends, and reconnects by itself. It returns
-	// an error only when trying again cannot help; the error names the remedy.
+	// an error only when trying again cannot help; the error names the remedy. Once it
+	// has returned it may be called again, and another process may have run in between.
 	Run(ctx context.Context, intake Intake) error
 
 	// Render turns Markdown into chunks that each fit one message and can ping no
@@ -107,4 +108,16 @@ type Typist interface {
 type Live interface {
 	// Stream shows all the text of the answer so far. It must not block.
 	Stream(chat Chat, text string)
+}
+
+// Attended is a Live bridge that can tell whether a chat's user is attached to this process.
+type Attended interface {
+	// Attends must not block.
+	Attends(chatID string) bool
+}
+
+// Tethered is a Downloader that can download only while Run is running.
+type Tethered interface {
+	Downloader
+	Tethered()
 }

@@ -45,6 +45,7 @@ func (a *admission) stranger() error {
 
 // reportStrangers sends the digests until ctx ends. It holds a timer only while one is waiting.
 func (c *Coordinator) reportStrangers(ctx context.Context) {
+	knocks := c.DB.Signals(people.KnockTopic, 1)
 	for {
 		var wait time.Duration
 		if err := c.DB.Write(ctx, func(tx *database.Tx) (err error) {
@@ -58,7 +59,7 @@ func (c *Coordinator) reportStrangers(ctx context.Context) {
 			continue
 		}
 		select {
-		case <-c.People.Knocks():
+		case <-knocks:
 		case <-ctx.Done():
 			return
 		}

@@ -116,7 +116,9 @@ func (l *link) clean(m bridges.Message) bridges.Message {
 func (a *admission) accept(raw bridges.Message) (err error) {
 	command, args, isCommand := a.Commands.Match(a.Message.Text, a.person.Role)
 	if command.Name != "stop" {
-		if verdict := a.People.Count(a.tx, a.person, raw.Sent); verdict != people.Within {
+		if verdict, err := a.People.Count(a.tx, a.person, raw.Sent); err != nil {
+			return err
+		} else if verdict != people.Within {
 			return a.limit(verdict)
 		}
 	}

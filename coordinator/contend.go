@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"errors"
 	"math"
 	"time"
 
@@ -51,10 +52,15 @@ func (l *link) hold(ctx context.Context, claim *lanes.Claim) error {
 	l.Report(bridges.Status{State: bridges.Connecting})
 	var connection stage
 	connection.start(l.run)
+	l.holding.Store(true)
 	// A process that is cut off from the database must let go before another takes over.
 	for lease := l.leased(lanes.Policy{}).Lease; sleep(ctx, lease/10) == nil && confirmed(ctx, claim, lease/4); {
 	}
+	l.holding.Store(false)
 	l.sender.StopClaiming()
+	if errors.Is(context.Cause(ctx), lanes.ErrShutdown) {
+		drain(drainSends, l.sender)
+	}
 	connection.stop()
 	l.standBy()
 	return l.DB.Insist(ctx, func(tx *database.Tx) error { return claim.Postpone(tx, "", 0) })

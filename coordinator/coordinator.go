@@ -9,6 +9,7 @@ package coordinator
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -68,6 +69,7 @@ type Coordinator struct {
 	slow    *lanes.Worker // for commands
 	cooling cooldowns
 	started time.Time
+	node    string // names this process among those that share the database
 
 	onErrandEnd []func(*database.Tx, Errand, agentcore.Ended) error
 	onStop      []func(conversation int64)
@@ -81,8 +83,9 @@ func New(o Options) *Coordinator {
 	c := &Coordinator{
 		Options: o, Commands: commands.NewTable(), links: map[string]*link{}, events: chats.NewLog(),
 		turns: lanes.NewWorker(o.DB, o.Concurrency, o.Log), slow: lanes.NewWorker(o.DB, maxSlowCommands, o.Log),
-		started: time.Now(),
+		started: time.Now(), node: rand.Text(),
 	}
+	o.DB.Subscribe(cooldownTopic, c.cooling.hear)
 	c.Commands.Add(c.controls()...)
 	for _, platform := range slices.Sorted(maps.Keys(o.Bridges)) {
 		l := newLink(c, platform)
@@ -120,8 +123,8 @@ func (c *Coordinator) Run(ctx context.Context) error {
 
 	var links, sends, work stage
 	for _, l := range c.running {
-		if l.contested() {
-			links.start(l.contend)
+		if l.contested() { // handed over as soon as ctx ends, since the next holder can send the last replies
+			links.wg.Go(func() { l.contend(ctx) })
 		} else {
 			links.start(l.run)
 		}
@@ -135,6 +138,7 @@ func (c *Coordinator) Run(ctx context.Context) error {
 	c.turns.StopClaiming()
 	drain(drainTurns, c.turns, c.slow)
 	work.stop()
+	c.leaveHomes()
 	drain(drainSends, senders...)
 	sends.stop()
 	links.stop()

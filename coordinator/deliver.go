@@ -135,6 +135,9 @@ func (d *delivery) fail(tx *database.Tx, failure *bridges.SendError) error {
 		// The longer the outage, the longer the pause.
 		pause = lanes.Policy{Backoff: max(time.Second/4, tx.Now().Sub(d.claim.Created)/4), MaxBackoff: 20 * time.Second}.Pause(1)
 	}
+	if attended, ok := d.bridge.(bridges.Attended); ok && tx.Shared() && !attended.Attends(d.Chat.ID) {
+		return d.claim.Pass(tx, d.Chat.ID, cause, pause)
+	}
 	return d.claim.Postpone(tx, cause, pause)
 }
 

@@ -35,7 +35,8 @@ type link struct {
 	intake, commands, outbox *lanes.Queue
 	sender                   *lanes.Worker
 	// held is the latest claim on the connection, if several processes take turns at it.
-	held atomic.Pointer[lanes.Claim]
+	held    atomic.Pointer[lanes.Claim]
+	holding atomic.Bool
 
 	mu       sync.Mutex
 	status   bridges.Status
@@ -64,11 +65,12 @@ func (c *Coordinator) link(platform string) (*link, error) {
 
 // attach has this process work the link's queues.
 func (l *link) attach() {
-	l.turns.Handle(l.intake, l.unlessPaused(l.beginTurn))
+	l.turns.Handle(l.intake, l.unlessPaused(l.unlessElsewhere(l.beginTurn)))
 	l.slow.Handle(l.commands, l.unlessPaused(l.beginCommand))
 	// Its own worker keeps a slow platform from holding up the others.
 	l.sender = lanes.NewWorker(l.DB, maxSends, l.Log)
 	l.sender.Handle(l.outbox, l.beginSend)
+	l.acceptPassed()
 }
 
 func (l *link) run(ctx context.Context) {

@@ -130,6 +130,7 @@ func (m *meter) call(ctx context.Context, n need, attempt func(llm.Profile) (llm
 		}
 		m.Log.Warn("model call failed", "profile", m.last.Name, "attempt", tries, "reason", failure.Reason, "detail", failure.Detail)
 		next, pause := *b, max(failure.RetryAfter, modelPolicy.Pause(tries))
+		var cool *llm.Error
 		switch again := failure.Class == llm.Retry && failure.RetryAfter <= maxRetryAfter; {
 		case again && len(b.route) == 1 && tries < modelPolicy.Attempts:
 		case again && len(b.route) > 1 && tries < attemptsBeforeFallback && pause < 2*time.Second:
@@ -137,18 +138,19 @@ func (m *meter) call(ctx context.Context, n need, attempt func(llm.Profile) (llm
 			return response, err
 		default:
 			if failure.Class != llm.Fatal { // that may be this request's fault alone
-				m.cooling.start(m.last.Name, failure)
+				cool = failure
 			}
 			next.route, pause, tries = b.route[1:], 0, 0
 		}
-		if err := m.rebook(ctx, next, pause); err != nil {
+		if err := m.rebook(ctx, next, pause, cool); err != nil {
 			return response, err
 		}
 	}
 }
 
 // rebook reserves another attempt. During a pause nothing is reserved, so a crash then loses no call.
-func (m *meter) rebook(ctx context.Context, b booking, pause time.Duration) error {
+// With cool, the last attempt's profile is avoided for a while.
+func (m *meter) rebook(ctx context.Context, b booking, pause time.Duration, cool *llm.Error) error {
 	if pause > 0 {
 		if err := m.fenced(ctx, nil); err != nil {
 			return err
@@ -157,7 +159,12 @@ func (m *meter) rebook(ctx context.Context, b booking, pause time.Duration) erro
 			return err
 		}
 	}
-	return m.fenced(ctx, func(tx *database.Tx) (refusal, error) { return m.reserve(tx, b) })
+	return m.fenced(ctx, func(tx *database.Tx) (refusal, error) {
+		if cool != nil {
+			startCooldown(tx, m.last.Name, cool)
+		}
+		return m.reserve(tx, b)
+	})
 }
 
 // Complete implements llm.Client for the turn's agent.

@@ -10,6 +10,7 @@ import (
 
 	"paws/accounting"
 	"paws/coordinator/chats"
+	"paws/internal/database"
 	"paws/llm"
 )
 
@@ -122,17 +123,29 @@ type cooldowns struct {
 	until map[string]time.Time
 }
 
-func (c *cooldowns) start(profile string, failure *llm.Error) {
+const cooldownTopic = "cooldown"
+
+// startCooldown tells every process, this one too, that a profile has failed.
+func startCooldown(tx *database.Tx, profile string, failure *llm.Error) {
 	pause := longCooldown
 	if failure.Class == llm.Retry {
 		pause = shortCooldown
+	}
+	tx.Publish(cooldownTopic, min(max(pause, failure.RetryAfter), time.Hour).String()+" "+profile)
+}
+
+func (c *cooldowns) hear(payload string) {
+	length, profile, _ := strings.Cut(payload, " ")
+	pause, err := time.ParseDuration(length)
+	if err != nil {
+		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.until == nil {
 		c.until = map[string]time.Time{}
 	}
-	c.until[profile] = time.Now().Add(min(max(pause, failure.RetryAfter), time.Hour))
+	c.until[profile] = time.Now().Add(pause)
 }
 
 // demote moves the profiles that are cooling down to the end of a route.

@@ -130,7 +130,7 @@ func (e *explanation) item(item lanes.Item) error {
 	}
 	switch {
 	case item.State == lanes.Waiting:
-		e.add("It was admitted, and has waited %s behind an earlier message.", span(item.Created, time.Now()))
+		e.add("It was admitted, and has waited %s behind an earlier message.", span(item.Created, e.DB.Now()))
 		return nil
 	case item.State == lanes.Done && item.Claimed.IsZero():
 		e.add("It started no turn and cost nothing. It was %s", sentence(note))

@@ -99,8 +99,13 @@ func (q *Queue) Claim(tx *database.Tx) (_ *Claim, next time.Time, err error) {
 	if !found || c.Due.After(tx.Now()) {
 		return nil, c.Due, err
 	}
-	c.claim(tx.Now(), q.policy)
-	return c, time.Time{}, tx.Exec(`UPDATE lane_items
+	return c, time.Time{}, c.take(tx)
+}
+
+// take claims the item that c has been read from.
+func (c *Claim) take(tx *database.Tx) error {
+	c.claim(tx.Now(), c.queue.policy)
+	return tx.Exec(`UPDATE lane_items
 		SET state = 'claimed', generation = $2, attempts = $3, doubt = $4, claimed = $5, due = $6 WHERE id = $1`,
 		c.ID, c.generation, c.Attempts, database.At(c.Doubt), database.At(c.Claimed), database.At(c.Due))
 }

@@ -21,6 +21,9 @@ func (w *Worker) sweep(tx *database.Tx) error {
 	if err := w.renew(tx); err != nil {
 		return err
 	}
+	if err := w.takeOffers(tx); err != nil {
+		return err
+	}
 	for range sweepBatch {
 		q := w.takeSlotForDueQueue(tx.Now())
 		if q == nil {

@@ -48,6 +48,7 @@ type Worker struct {
 	slots   int                  // taken
 	next    map[*Queue]time.Time // when each queue may have something due; zero for never
 	held    map[*Claim]context.CancelCauseFunc
+	offers  []offer
 	turn    int // the queue that was served last
 	renewAt time.Time
 	changed chan struct{} // closed at the next change, if someone waits for one

@@ -200,6 +200,7 @@ func TestFailingWorkIsSetAsideAndTheLaneMovesOn(t *testing.T) {
 }
 
 func TestCrashesCountAndWaitForNoLease(t *testing.T) {
+	databasetest.OnlySQLite(t)
 	withShop(t, 1, func(s *shop) {
 		s.stop()
 		s.add(s.q, "0s", "a1", "a2")
@@ -254,6 +255,7 @@ func TestIdleWorkerLeavesTheDatabaseAlone(t *testing.T) {
 }
 
 func TestWorkerOutlastsAFullDisk(t *testing.T) {
+	databasetest.OnlySQLite(t)
 	withShop(t, 1, func(s *shop) {
 		s.stop()
 		s.worker, s.q = lanes.NewWorker(s.db, 1, slog.New(slog.DiscardHandler)), lanes.NewQueue("q", policy)

@@ -88,6 +88,7 @@ func Run(t *testing.T, open func(t *testing.T) Platform) {
 		"messages arrive in order":      (*stage).checkOrder,
 		"a failed commit loses nothing": (*stage).checkFailedCommit,
 		"downtime loses nothing":        (*stage).checkDowntime,
+		"it can run again":              (*stage).checkRunAgain,
 		"own sends are not received":    (*stage).checkOwnSends,
 		"refusal":                       (*stage).checkRefusal,
 		"throttle":                      (*stage).checkThrottle,

@@ -83,6 +83,21 @@ func (s *stage) checkDowntime() {
 	s.hear("hello", "one", "two", "three", "four")
 }
 
+// checkRunAgain hands the connection to another process, and back.
+func (s *stage) checkRunAgain() {
+	s.skipUnless(!s.Transient, "connection to hand over")
+	chat, first := s.greet().Chat, s.bridge
+	s.start()
+	s.Say("one")
+	s.hear("hello", "one")
+	s.stop()
+	s.Say("two")
+	s.bridge, s.stop = first, Start(s.t, first, s.intake)
+	s.Say("three")
+	s.hear("hello", "one", "two", "three")
+	s.expect(Shown{ID: s.send(s.text(chat, "answer")), Text: "answer"})
+}
+
 func (s *stage) checkOwnSends() {
 	chat := s.greet().Chat
 	id := s.send(s.text(chat, "answer"))

@@ -163,6 +163,7 @@ func (r *Reader) Live(items []Item) {
 		if item.Gap {
 			r.round.discover(item.Stream)
 			r.round.open(item.Stream)
+			r.round.gaps[item.Stream].grown = true
 		}
 		r.held = append(r.held, entry{item, now})
 	}
@@ -238,7 +239,7 @@ func (r *Reader) take(e entry) bool {
 		switch {
 		case g == nil:
 			r.cursors.move(e.Stream, e.Position)
-			if r.round.complete() {
+			if r.round.complete() && !e.Gap {
 				r.cursors.raiseFloor(e.Message.Sent)
 			}
 		case g.waived:

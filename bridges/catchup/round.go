@@ -28,6 +28,7 @@ type round struct {
 type gap struct {
 	stream   Stream
 	reading  bool
+	grown    bool // since its read began
 	waived   bool // live messages no longer wait for it
 	failures int
 	retryAt  time.Time
@@ -137,7 +138,7 @@ func (r *Reader) wakeAt(at time.Time) {
 
 func (r *Reader) start(g *gap, urgent bool) {
 	n, after := r.round, r.cursors.position(g.stream)
-	g.reading = true
+	g.reading, g.grown = true, false
 	r.workers.Go(func() {
 		items, more, err := r.source.Read(n.ctx, g.stream, after, urgent)
 		r.mu.Lock()
@@ -192,7 +193,7 @@ func (r *Reader) fill(g *gap, items []Item, more bool) []entry {
 	}
 	r.cursors.move(g.stream, last)
 	g.failures = 0
-	if !more {
+	if !more && !g.grown {
 		r.cursors.filled(g.stream)
 		delete(r.round.gaps, g.stream)
 	}

@@ -23,6 +23,8 @@ const (
 	maxFrame = 4 << 20
 	// maxRedial bounds the pause between attempts to connect.
 	maxRedial = 30 * time.Second
+	// The first and the longest pause before connecting anew, while there are other connections.
+	firstRecount, lastRecount = 5 * time.Second, 10 * time.Minute
 )
 
 // link is one Run: the socket, and the state of the goroutine that reads its events.
@@ -37,6 +39,8 @@ type link struct {
 	batch        []catchup.Item
 	status       bridges.Status
 	scopeWarning string
+	crowded      int // how many connections in a row were not the only one
+	recount      *time.Timer
 }
 
 // receipt acknowledges an envelope. The payload is nil, or what its sender alone is shown.

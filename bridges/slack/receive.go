@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 
 	slackapi "github.com/slack-go/slack"
 	"github.com/slack-go/slack/socketmode"
@@ -15,6 +16,9 @@ import (
 // receive handles the socket's events in order. Those that queued up during one
 // commit share the next.
 func (l *link) receive(ctx context.Context) error {
+	l.recount = time.AfterFunc(lastRecount, l.askRedial)
+	l.recount.Stop()
+	defer l.recount.Stop()
 	for {
 		select {
 		case event := <-l.socket.Events:
@@ -27,6 +31,13 @@ func (l *link) receive(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
+	}
+}
+
+func (l *link) askRedial() {
+	select {
+	case l.redial <- struct{}{}:
+	default:
 	}
 }
 
@@ -52,10 +63,7 @@ func (l *link) handle(ctx context.Context, event socketmode.Event) error {
 		}
 		l.unreachable(data.ErrorObj)
 		if data.Backoff > maxRedial && rateLimit(data.ErrorObj) == 0 {
-			select {
-			case l.redial <- struct{}{}:
-			default:
-			}
+			l.askRedial()
 		}
 	case *socketmode.ErrorBadMessage:
 		// One block that slack-go cannot decode is enough to end up here.
@@ -103,13 +111,21 @@ func (l *link) event(request *socketmode.Request) {
 		l.ack(envelope)
 		return
 	}
+	item.Gap = l.crowded > 0 // what came before it may have gone to another connection
 	item.Late, item.Ack = request.RetryAttempt > 0, func() { l.ack(envelope) }
 	l.batch = append(l.batch, item)
 }
 
 func (l *link) hello(connections int) {
 	warning := l.scopeWarning
-	if connections > 1 {
+	l.recount.Stop()
+	if connections <= 1 {
+		l.crowded = 0
+	} else {
+		// A frozen process keeps its connection, and Slack goes on giving it messages. Only
+		// a new connection is told whether the other is gone, and it catches up on them.
+		l.recount.Reset(min(firstRecount<<min(l.crowded, 10), lastRecount))
+		l.crowded++
 		warning += fmt.Sprintf(" %d connections share this Slack app, and each gets only some of its messages: stop the other programs, or give each its own app. Just after a restart, this may be the old connection.", connections)
 	}
 	l.report(bridges.Connected, strings.TrimSpace(warning))

@@ -130,6 +130,13 @@ func (b *Bridge) Stream(chat bridges.Chat, text string) {
 	}
 }
 
+// Attends implements bridges.Attended.
+func (b *Bridge) Attends(chatID string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.rooms[chatID] != nil
+}
+
 // audience is the sessions that asked for out. Failing that it is the one that has
 // waited longest, or else the newest, preferably with a person at it.
 func (b *Bridge) audience(out bridges.Outgoing) (sessions []*session) {

@@ -78,6 +78,9 @@ func extension(mime string) string {
 	return ""
 }
 
+// Tethered implements bridges.Tethered: the media servers are named over the connection.
+func (*Bridge) Tethered() {}
+
 // Download implements bridges.Downloader. A file is checked whole before any of it reaches w.
 func (b *Bridge) Download(ctx context.Context, _ bridges.Message, a bridges.Attachment, w io.Writer) error {
 	var ref reference

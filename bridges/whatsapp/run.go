@@ -40,6 +40,14 @@ func (b *Bridge) Run(ctx context.Context, intake bridges.Intake) error {
 	return nil
 }
 
+// Reconnect has Run start afresh, as after a Login in another process.
+func (b *Bridge) Reconnect(ctx context.Context) {
+	if unlock, err := b.lockDevice(ctx); err == nil {
+		b.evict()
+		unlock()
+	}
+}
+
 // stayConnected makes a new client for each connection. whatsmeow's own reconnection would
 // replay a send behind the coordinator's back, and gives up after some failed dials.
 func (b *Bridge) stayConnected(ctx context.Context, intake bridges.Intake) {
@@ -66,10 +74,13 @@ func (b *Bridge) stayConnected(ctx context.Context, intake bridges.Intake) {
 
 // connect holds one connection, and returns why it ended.
 func (b *Bridge) connect(ctx context.Context, intake bridges.Intake) (worked bool, err error) {
-	if _, err := os.Stat(b.Path); errors.Is(err, os.ErrNotExist) {
+	if _, err := os.Stat(b.Path); b.Postgres == nil && errors.Is(err, os.ErrNotExist) {
 		return false, errUnlinked
 	}
 	s, err := b.newSession(ctx, intake)
+	if err != nil && b.Postgres != nil { // an outage, most likely
+		return false, err
+	}
 	if err != nil {
 		return false, &stopError{fmt.Sprintf("%v; if the file is damaged, delete it and run `paws login whatsapp`", err), maxPause}
 	}

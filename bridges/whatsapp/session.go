@@ -46,13 +46,13 @@ type session struct {
 }
 
 func (b *Bridge) newSession(ctx context.Context, intake bridges.Intake) (*session, error) {
-	storage, err := openStorage(ctx, b.Path)
+	storage, err := b.openStorage(ctx)
 	if err != nil {
 		return nil, err
 	}
 	device, err := storage.GetFirstDevice(ctx)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("read %s: %w", b.Path, err), storage.Close())
+		return nil, errors.Join(fmt.Errorf("read %s: %w", b.storeName(), err), storage.Close())
 	}
 	s := &session{
 		Bridge: b, store: storage, intake: intake, self: personOf(device.GetJID(), device.GetLID()),

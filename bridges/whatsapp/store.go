@@ -15,7 +15,7 @@ import (
 // These tables outlast a link, so that chats keep their names when the number is linked again.
 const schema = `
 CREATE TABLE IF NOT EXISTS paws_lid_names (lid TEXT PRIMARY KEY);
-CREATE TABLE IF NOT EXISTS paws_timers (chat TEXT PRIMARY KEY, seconds INTEGER NOT NULL);`
+CREATE TABLE IF NOT EXISTS paws_timers (chat TEXT PRIMARY KEY, seconds BIGINT NOT NULL);`
 
 // storage is the bridge's own database: whatsmeow's keys and sessions, and the tables above.
 type storage struct {
@@ -23,7 +23,41 @@ type storage struct {
 	db *sql.DB
 }
 
-func openStorage(ctx context.Context, path string) (*storage, error) {
+// OpenStore returns the database with the device's keys, made if need be and up to date, for copying.
+func (o Options) OpenStore(ctx context.Context) (*sql.DB, error) {
+	s, err := o.openStorage(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.db, nil
+}
+
+func (o Options) openStorage(ctx context.Context) (*storage, error) {
+	dialect, open := "postgres", o.Postgres
+	if open == nil {
+		dialect, open = "sqlite", func() (*sql.DB, error) { return openFile(o.Path) }
+	}
+	db, err := open()
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(4)
+	db.SetMaxIdleConns(4)
+	s := &storage{sqlstore.NewWithDB(db, dialect, nil), db}
+	if err := s.prepare(ctx, o.Postgres != nil); err != nil {
+		return nil, errors.Join(fmt.Errorf("open %s: %w", o.storeName(), err), db.Close())
+	}
+	return s, nil
+}
+
+func (o Options) storeName() string {
+	if o.Postgres != nil {
+		return "WhatsApp's keys in PostgreSQL"
+	}
+	return o.Path
+}
+
+func openFile(path string) (*sql.DB, error) {
 	// SQLite would make the file readable by all. An existing one is not opened here,
 	// because closing any descriptor of a file drops this process's locks on it.
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600) //nolint:gosec // in the data folder
@@ -42,21 +76,12 @@ func openStorage(ctx context.Context, path string) (*storage, error) {
 			"secure_delete(1)", // plaintext passes through
 		},
 	}
-	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: path}).EscapedPath()+"?"+options.Encode())
-	if err != nil {
-		return nil, err
-	}
-	db.SetMaxOpenConns(4)
-	s := &storage{sqlstore.NewWithDB(db, "sqlite", nil), db}
-	if err := s.prepare(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
-	}
-	return s, nil
+	return sql.Open("sqlite", "file:"+(&url.URL{Path: path}).EscapedPath()+"?"+options.Encode())
 }
 
 // prepare takes the write lock even when there is nothing to add. That waits out a decryption
 // which the last connection is still committing: overtaken, its message would count as seen.
-func (s *storage) prepare(ctx context.Context) error {
+func (s *storage) prepare(ctx context.Context, postgres bool) error {
 	if err := s.Upgrade(ctx); err != nil {
 		return err
 	}
@@ -64,7 +89,11 @@ func (s *storage) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := tx.ExecContext(ctx, schema); err != nil {
+	script := schema
+	if postgres {
+		script = `LOCK whatsmeow_event_buffer IN EXCLUSIVE MODE;` + schema
+	}
+	if _, err := tx.ExecContext(ctx, script); err != nil {
 		return errors.Join(err, tx.Rollback())
 	}
 	return tx.Commit()
@@ -89,6 +118,7 @@ func (s *storage) setTimer(ctx context.Context, chat string, seconds uint32) err
 	if known, err := s.timer(ctx, chat); err != nil || known == seconds {
 		return err
 	}
-	_, err := s.db.ExecContext(ctx, `REPLACE INTO paws_timers (chat, seconds) VALUES ($1, $2)`, chat, seconds)
+	_, err := s.db.ExecContext(ctx, `INSERT INTO paws_timers (chat, seconds) VALUES ($1, $2)
+		ON CONFLICT (chat) DO UPDATE SET seconds = excluded.seconds`, chat, seconds)
 	return err
 }

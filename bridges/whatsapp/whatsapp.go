@@ -12,6 +12,7 @@ package whatsapp
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"log/slog"
 	"net/http"
 	"sync"
@@ -34,6 +35,8 @@ const (
 type Options struct {
 	// Path is the SQLite file for the device's keys. Whoever can read it can use the account.
 	Path string
+	// Postgres, if set, takes the place of the file. The bridge closes each pool that it is given.
+	Postgres func() (*sql.DB, error)
 	// People lists the ids of the owners and members. If the linked number is among
 	// them, paws shares it with that person.
 	People []string
@@ -61,7 +64,7 @@ type Bridge struct {
 var _ interface {
 	bridges.Bridge
 	bridges.Opener
-	bridges.Downloader
+	bridges.Tethered
 	bridges.Typist
 } = (*Bridge)(nil)
 

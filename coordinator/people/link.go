@@ -92,7 +92,9 @@ func (d *Directory) Link(tx *database.Tx, p Person, room, code string, confirmed
 
 // maker returns who made a code, if it is valid and they are still allowed.
 func (d *Directory) maker(tx *database.Tx, guesser Person, code string) (Person, error) {
-	if d.guesses.count(tx, guesser.Account, Rate{Messages: maxGuesses, Per: CodeLife}, tx.Now()) != Within {
+	if verdict, err := d.guesses.count(tx, "guesses "+guesser.Account, Rate{Messages: maxGuesses, Per: CodeLife}, tx.Now()); err != nil {
+		return Person{}, err
+	} else if verdict != Within {
 		return Person{}, Refusal(fmt.Sprintf("That was too many codes. Try again in %.0f minutes.", CodeLife.Minutes()))
 	}
 	var account string

@@ -74,12 +74,11 @@ type Directory struct {
 
 	messages, guesses meter
 	zones             sync.Map // of *time.Location, by name
-	knocks            chan struct{}
 }
 
 // New returns a directory that follows the rules.
 func New(rules Rules) *Directory {
-	d := &Directory{rules: rules, roles: make(map[string]Role, len(rules.Owners)+len(rules.Members)), knocks: make(chan struct{}, 1)}
+	d := &Directory{rules: rules, roles: make(map[string]Role, len(rules.Owners)+len(rules.Members))}
 	for _, account := range rules.Members {
 		d.roles[account] = Member
 	}

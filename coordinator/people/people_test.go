@@ -116,7 +116,7 @@ func TestAFailedWriteIsNotCounted(t *testing.T) {
 	db, d := databasetest.Open(t, people.Schema), people.New(people.Rules{GuestRate: people.Rate{Messages: 1, Per: time.Hour}})
 	for i, want := range []people.Verdict{people.Within, people.Within, people.Over, people.StillOver} {
 		_ = db.Write(t.Context(), func(tx *database.Tx) error {
-			if got := d.Count(tx, people.Person{ID: "a", Role: people.Guest}, time.Time{}); got != want {
+			if got, err := d.Count(tx, people.Person{ID: "a", Role: people.Guest}, time.Time{}); got != want || err != nil {
 				t.Errorf("message %d: verdict %d, want %d", i, got, want)
 			}
 			if i == 0 {

@@ -30,46 +30,68 @@ func (d *Directory) Rate(role Role) Rate {
 }
 
 // Count judges a message by when it was sent, so a backlog that arrives at once is
-// judged as it was written. Counts are kept in memory, and undone with tx.
-func (d *Directory) Count(tx *database.Tx, p Person, sent time.Time) Verdict {
+// judged as it was written. Counts are undone with tx.
+func (d *Directory) Count(tx *database.Tx, p Person, sent time.Time) (Verdict, error) {
 	if sent.IsZero() || sent.After(tx.Now()) {
 		sent = tx.Now()
 	}
-	return d.messages.count(tx, p.ID, d.Rate(p.Role), sent)
+	return d.messages.count(tx, "messages "+p.ID, d.Rate(p.Role), sent)
 }
 
 // generation is how many other senders must write before a meter may forget one.
 const generation = 5000
 
-// meter counts the events of the most recent senders.
+// meter counts the events of the most recent senders: in memory, unless the database is shared.
 type meter struct {
 	mu         sync.Mutex
 	young, old map[string]tally
 }
 
 type tally struct {
-	accepted []int64 // the last ones to arrive, in Unix milliseconds
-	refused  int64
+	Accepted []int64 `json:"accepted"` // the last ones to arrive, in Unix milliseconds
+	Refused  int64   `json:"refused"`
 }
 
-func (m *meter) count(tx *database.Tx, key string, rate Rate, at time.Time) Verdict {
+func (m *meter) count(tx *database.Tx, key string, rate Rate, at time.Time) (Verdict, error) {
 	if rate.Messages == 0 {
-		return Within
+		return Within, nil
 	}
-	before, now := m.get(key), at.UnixMilli()
+	if tx.Shared() {
+		return countStored(tx, key, rate, at)
+	}
+	before := m.get(key)
+	after, verdict := before.add(rate, at.UnixMilli())
+	m.put(key, after)
 	tx.OnRollback(func() { m.put(key, before) })
+	return verdict, nil
+}
+
+func (t tally) add(rate Rate, now int64) (tally, Verdict) {
 	// Catching up goes chat by chat, so times may also run backwards.
 	apart := func(then int64) bool { return max(now-then, then-now) >= rate.Per.Milliseconds() }
-	recent := before.accepted[max(0, len(before.accepted)-rate.Messages):]
-	if len(recent) < rate.Messages || slices.ContainsFunc(recent, apart) {
-		m.put(key, tally{accepted: slices.Concat(recent, []int64{now}), refused: before.refused})
-		return Within
+	recent := t.Accepted[max(0, len(t.Accepted)-rate.Messages):]
+	switch {
+	case len(recent) < rate.Messages || slices.ContainsFunc(recent, apart):
+		return tally{slices.Concat(recent, []int64{now}), t.Refused}, Within
+	case apart(t.Refused):
+		return tally{recent, now}, Over
 	}
-	m.put(key, tally{accepted: recent, refused: now})
-	if apart(before.refused) {
-		return Over
+	return tally{recent, now}, StillOver
+}
+
+// countStored is count where several processes must agree. Each new row clears away two that have run out.
+func countStored(tx *database.Tx, key string, rate Rate, at time.Time) (Verdict, error) {
+	var before tally
+	found, err := tx.Get(`SELECT tally FROM people_rates WHERE key = $1`, database.Args{key}, database.JSON{Of: &before})
+	if !found && err == nil {
+		err = tx.Exec(`DELETE FROM people_rates WHERE key IN (SELECT key FROM people_rates WHERE expires < $1 ORDER BY expires LIMIT 2)`, database.At(tx.Now()))
 	}
-	return StillOver
+	if err != nil {
+		return Within, err
+	}
+	after, verdict := before.add(rate, at.UnixMilli())
+	return verdict, tx.Exec(`INSERT INTO people_rates (key, tally, expires) VALUES ($1, $2, $3)
+		ON CONFLICT (key) DO UPDATE SET tally = excluded.tally, expires = excluded.expires`, key, database.JSON{Of: after}, database.At(tx.Now().Add(rate.Per)))
 }
 
 func (m *meter) get(key string) tally {

@@ -41,17 +41,12 @@ func (d *Directory) Knock(tx *database.Tx, p Person, m bridges.Message) (fresh b
 		database.Args{p.Account, plainName(m.Sender.Name), room}, &id); err != nil {
 		return false, err
 	}
-	tx.OnCommit(func() {
-		select {
-		case d.knocks <- struct{}{}:
-		default:
-		}
-	})
+	tx.Publish(KnockTopic, "new")
 	return true, tx.Exec(`DELETE FROM people_strangers WHERE id <= $1`, id-maxStrangers)
 }
 
-// Knocks signals that a new stranger has been noted.
-func (d *Directory) Knocks() <-chan struct{} { return d.knocks }
+// KnockTopic is published when a new stranger has been noted.
+const KnockTopic = "knock"
 
 // Visitors returns the latest strangers, newest first.
 func (d *Directory) Visitors(r database.Reader) ([]Visitor, error) {

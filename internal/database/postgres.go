@@ -63,6 +63,17 @@ func PostgresPool(url string) (*sql.DB, error) {
 	return postgresPool(config), nil
 }
 
+// PostgresUsed reports whether paws has ever made its tables at a URL.
+func PostgresUsed(url string) (bool, error) {
+	pool, err := PostgresPool(url)
+	if err != nil {
+		return false, err
+	}
+	e := new(postgresEngine)
+	used, err := e.hasVersions(newStatements(pool, e))
+	return used, errors.Join(err, pool.Close())
+}
+
 // PostgresPassword returns the password that is used for a URL, if any.
 func PostgresPassword(url string) string {
 	config, err := postgresConfig(url)

@@ -39,6 +39,20 @@ func (s *subscribers) Subscribe(topic string, f func(payload string)) {
 	s.byTopic[topic] = append(s.byTopic[topic], f)
 }
 
+// Signals is Subscribe as a channel, without the empty payloads. What does not fit in it is dropped.
+func (s *subscribers) Signals(topic string, room int) <-chan string {
+	signals := make(chan string, room)
+	s.Subscribe(topic, func(payload string) {
+		if payload != "" {
+			select {
+			case signals <- payload:
+			default:
+			}
+		}
+	})
+	return signals
+}
+
 func (s *subscribers) deliver(sig signal) {
 	s.mu.Lock()
 	all := s.byTopic[sig.Topic]

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net"
 	"slices"
@@ -44,15 +45,22 @@ func (a *App) whatsAppBridge() bridges.Bridge {
 				people = append(people, id)
 			}
 		}
-		a.whatsApp = whatsapp.New(whatsapp.Options{Path: a.path("whatsapp.db"), People: people, Log: a.log})
+		a.whatsApp = whatsapp.New(whatsapp.Options{Path: a.path(whatsAppFile), Postgres: postgresPool(a.cfg), People: people, Log: a.log})
 	})
 	return a.whatsApp
 }
 
 func (a *App) addWhatsApp() error {
 	a.control.HandleStream(WhatsAppLoginStream, a.loginWhatsApp)
+	if a.db.Shared() && a.mode == Serve && a.cfg.Bridges.WhatsApp != nil {
+		logins := a.db.Signals(whatsAppLoginTopic, 1)
+		a.jobs = append(a.jobs, func(ctx context.Context) { each(ctx, logins, func(string) { a.whatsApp.Reconnect(ctx) }) })
+	}
 	return nil
 }
+
+// whatsAppLoginTopic tells the node that holds the bridge of a login, which may have been made on another.
+const whatsAppLoginTopic = "whatsapp login"
 
 func (a *App) loginWhatsApp(ctx context.Context, conn net.Conn) {
 	var phone string
@@ -68,6 +76,9 @@ func (a *App) loginWhatsApp(ctx context.Context, conn net.Conn) {
 	tell := func(step WhatsAppLoginStep) { _ = json.NewEncoder(conn).Encode(step) } //nolint:errchkjson // the reader has left
 	a.whatsAppBridge()
 	account, err := a.whatsApp.Login(ctx, phone, func(prompt whatsapp.Prompt) { tell(WhatsAppLoginStep{Prompt: prompt}) })
+	if a.db.Shared() { // even one that failed may have displaced the holder's connection
+		err = errors.Join(err, publish(context.WithoutCancel(ctx), a.db, whatsAppLoginTopic, "done"))
+	}
 	if err != nil {
 		tell(WhatsAppLoginStep{Error: err.Error()})
 		return

@@ -11,12 +11,16 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 const (
 	maxConnections = 256
 	// frameTimeout keeps a stopped client from holding its connection for ever.
 	frameTimeout = 30 * time.Second
+	// lockRetry paces the wait for a file lock, which cannot be both blocking and cancelled.
+	lockRetry = 250 * time.Millisecond
 )
 
 // Server answers calls and streams. Its zero value is ready for use.
@@ -69,13 +73,20 @@ func (s *Server) HandleStream(name string, handler func(context.Context, net.Con
 // only the opening, so that chats stay attached while the process drains. The caller
 // must hold the database's process lock until Close, which proves any older socket stale.
 func (s *Server) Listen(ctx context.Context, dataDir string) error {
+	return s.listen(ctx, dataDir, func() {})
+}
+
+// listen calls release once there is no socket of this server's.
+func (s *Server) listen(ctx context.Context, dataDir string, release func()) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed || s.unlisten != nil {
+		release()
 		return errors.New("open the control socket: the server is closed or listens already")
 	}
 	listener, err := listen(ctx, dataDir)
 	if err != nil {
+		release()
 		return fmt.Errorf("open the control socket: %w", err)
 	}
 	done := make(chan struct{})
@@ -83,9 +94,23 @@ func (s *Server) Listen(ctx context.Context, dataDir string) error {
 		close(done)
 		_ = os.Remove(filepath.Join(dataDir, socketName)) // the next Listen replaces one that stays
 		_ = listener.Close()
+		release()
 	}
 	s.workers.Go(func() { s.accept(listener, done) })
 	return nil
+}
+
+// Contend is Listen where several processes may use one data folder. It waits until no
+// other of them listens, or until ctx ends, which is no error.
+func (s *Server) Contend(ctx context.Context, dataDir string) error {
+	lock := flock.New(filepath.Join(dataDir, "control.lock"), flock.SetPermissions(0o600))
+	if locked, err := lock.TryLockContext(ctx, lockRetry); !locked {
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // see above
+		}
+		return fmt.Errorf("lock the control socket: %w", err)
+	}
+	return s.listen(ctx, dataDir, func() { _ = lock.Unlock() })
 }
 
 // Close removes the socket, ends every call and stream, and waits for their handlers.
