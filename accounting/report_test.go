@@ -112,7 +112,7 @@ func (b books) checkBill(bill []*billLine, f Filter) {
 
 func (b books) checkTallies() {
 	var wrong string
-	_, err := b.db.Get(`SELECT account FROM ledger_tallies WHERE (nano, tokens) <> (SELECT TOTAL(charge_nano), TOTAL(charge_tokens) FROM ledger
+	_, err := b.db.Get(`SELECT account FROM ledger_tallies WHERE (nano, tokens) <> (SELECT COALESCE(SUM(charge_nano), 0), COALESCE(SUM(charge_tokens), 0) FROM ledger
 		WHERE started >= starts AND started < ends AND account IN ('all ', 'person ' || person))`, nil, &wrong)
 	if err != nil || wrong != "" {
 		b.Fatalf("the tally of %q is not that of its records: %v", wrong, err)
@@ -128,7 +128,7 @@ func TestAnonymiseKeepsTotals(t *testing.T) {
 		b.write(func(tx *database.Tx) error { return errors.Join(foldDay(tx), Anonymise(tx, "ann", "with-ann")) })
 		var left int
 		if _, err := b.db.Get(`SELECT COUNT(*) FROM (SELECT person || chat || turn AS s FROM ledger UNION ALL SELECT person || chat FROM ledger_sums
-			UNION ALL SELECT account FROM ledger_tallies UNION ALL SELECT account FROM ledger_notices) WHERE s LIKE '%ann%'`, nil, &left); err != nil || left > 0 {
+			UNION ALL SELECT account FROM ledger_tallies UNION ALL SELECT account FROM ledger_notices) AS traces WHERE s LIKE '%ann%'`, nil, &left); err != nil || left > 0 {
 			t.Errorf("%d traces: %v", left, err)
 		}
 		if got := b.sum(Filter{Person: Anonymous}).Brief(); got != "$0.90, 110 tokens" {

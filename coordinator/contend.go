@@ -1,9 +1,13 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
+	"net"
+	"net/http/httptrace"
+	"sync/atomic"
 	"time"
 
 	"paws/bridges"
@@ -15,7 +19,7 @@ import (
 // a dead one's work waits. Otherwise a restart waits for none, and a long one saves renewals.
 func (c *Coordinator) leased(p lanes.Policy) lanes.Policy {
 	if p.Lease = time.Minute; c.DB.Shared() {
-		p.Lease = 10 * time.Second
+		p.Lease = cmp.Or(c.Lease, 10*time.Second)
 	}
 	return p
 }
@@ -71,6 +75,20 @@ func confirmed(ctx context.Context, claim *lanes.Claim, patience time.Duration) 
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	return claim.Confirm(ctx) == nil
+}
+
+// lastCheck has each HTTP request under ctx confirm the claim again as it is being written, after
+// every wait for a rate limit or a connection. If the claim is gone, the request is cut off.
+func lastCheck(ctx context.Context, claim *lanes.Claim) context.Context {
+	var conn atomic.Pointer[net.Conn]
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(got httptrace.GotConnInfo) { conn.Store(&got.Conn) },
+		WroteHeaders: func() {
+			if used := conn.Load(); used != nil && claim.Confirm(ctx) != nil {
+				_ = (*used).Close()
+			}
+		},
+	})
 }
 
 func (l *link) standBy() {

@@ -52,8 +52,10 @@ type Options struct {
 	Spool      media.Spool
 	// Concurrency is the number of turns that may run at once.
 	Concurrency int
-	Secrets     *agentcore.Secrets
-	Log         *slog.Logger
+	// Lease is how long a dead process's work waits, where processes share the database. Zero is ten seconds.
+	Lease   time.Duration
+	Secrets *agentcore.Secrets
+	Log     *slog.Logger
 }
 
 // Coordinator runs the turns of all chats.

@@ -79,6 +79,9 @@ func (d *delivery) send(ctx context.Context) (id string, err error) {
 	if err := d.claim.Confirm(ctx); err != nil {
 		return "", &bridges.SendError{Outcome: bridges.Unavailable, Err: err}
 	}
+	if d.contested() {
+		ctx = lastCheck(ctx, d.claim)
+	}
 	// An earlier doubt stays while errors go on, in case that attempt shows up late.
 	id, err = d.bridge.Send(ctx, d.Outgoing)
 	switch {

@@ -82,7 +82,7 @@ func (w *world) start() {
 			}
 			return agent
 		},
-		Workspaces: filepath.Join(w.dir, "workspaces"), Concurrency: 8, Secrets: secrets, Log: slog.New(slog.DiscardHandler),
+		Workspaces: filepath.Join(w.dir, "workspaces"), Concurrency: 8, Lease: 24 * time.Hour, Secrets: secrets, Log: slog.New(slog.DiscardHandler),
 	}
 	if w.adjust != nil {
 		w.adjust(&options)

@@ -202,6 +202,7 @@ func TestRecall(t *testing.T) {
 }
 
 func TestRecallWithNoNotesIsOneIndexedQuery(t *testing.T) {
+	databasetest.OnlySQLite(t)
 	ann, _, _ := setUp(t)
 	before := len(ann.db.Prepared())
 	if got := ann.say(new(agentcore.Draft), "hello there"); got != "" || before != 0 || len(ann.db.Prepared()) != 1 {

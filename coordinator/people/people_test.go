@@ -128,6 +128,7 @@ func TestAFailedWriteIsNotCounted(t *testing.T) {
 }
 
 func TestIdentifyIsOneIndexedQuery(t *testing.T) {
+	databasetest.OnlySQLite(t)
 	db := databasetest.Open(t, people.Schema)
 	before := len(db.Prepared())
 	expect(t, people.New(people.Rules{}), db, from("slack", "U1"), "slack:U1", people.Stranger)

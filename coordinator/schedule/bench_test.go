@@ -16,7 +16,7 @@ import (
 // reports the delay until a run is committed, and until its text reaches the bridge.
 func BenchmarkFiring(b *testing.B) {
 	const tasks, together = 100_000, 100
-	w := newWorld(b, b.TempDir())
+	w := newWorld(b)
 	sent, fired := make(chan time.Time, together), make(chan time.Time, together)
 	w.onSend = func(bridges.Outgoing) { sent <- time.Now() }
 	w.adjust = func(o *Options) { o.Chats = timed{o.Chats, fired} }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"paws/agentcore"
 	"paws/bridges"
@@ -18,6 +19,8 @@ import (
 
 const (
 	maxJobs = 8 // scripts and commands at once
+	// jobLease is how long a job outlives the last sign of its process, where several share the database.
+	jobLease = 10 * time.Second
 	// MaxOutput is the most bytes that a watch's script may print.
 	MaxOutput = 16 << 10
 )
@@ -44,7 +47,7 @@ func (s *Scheduler) startJobs(ctx context.Context, tx *database.Tx, platform str
 			cancel()
 			return nil
 		}
-		s.jobs[t.ID], t.stage = cancel, stageJob
+		s.jobs[t.ID], t.stage, t.progress.Tended = cancel, stageJob, database.At(tx.Now())
 		tx.OnRollback(func() { s.release(t.ID) })
 		tx.OnCommit(func() {
 			s.jobGroup.Go(func() {
@@ -70,6 +73,21 @@ func (s *Scheduler) stopJob(id int64) {
 	if cancel := s.jobs[id]; cancel != nil {
 		cancel()
 	}
+}
+
+// tendJob renews the lease of a job that runs here, and recovers one whose lease has run out.
+func (s *Scheduler) tendJob(tx *database.Tx, t *Task) error {
+	s.mu.Lock()
+	mine := s.jobs[t.ID] != nil
+	s.mu.Unlock()
+	switch now := database.At(tx.Now()); {
+	case mine:
+		t.progress.Tended = now
+		return save(tx, t)
+	case now-t.progress.Tended >= jobLease.Milliseconds():
+		return s.recoverJob(tx, t)
+	}
+	return nil
 }
 
 // recoverJob deals with a job that the last process left. A script may have acted, so only a command runs again.

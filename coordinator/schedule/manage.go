@@ -98,7 +98,7 @@ func (s *Scheduler) create(tx *database.Tx, a Asker, d Draft, timing Timing) (t 
 	if d.Paused {
 		t.pause("")
 	}
-	tx.OnCommit(s.poke)
+	tx.Publish(wakeTopic, "changed")
 	return t, insert(tx, t, d.Request)
 }
 
@@ -224,7 +224,7 @@ func (s *Scheduler) Apply(tx *database.Tx, a Asker, c Change) (*Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	tx.OnCommit(s.poke)
+	tx.Publish(wakeTopic, "changed")
 	return t, save(tx, t)
 }
 
@@ -275,7 +275,7 @@ func (s *Scheduler) cancel(tx *database.Tx, t *Task) error {
 
 // interrupt stops a task's present run, unless that is a turn in the chat's own conversation.
 func (s *Scheduler) interrupt(tx *database.Tx, t *Task) error {
-	tx.OnCommit(func() { s.stopJob(t.ID) })
+	tx.Publish(stopTopic, t.name())
 	if t.stage != stageErrand || !slices.Contains(s.Platforms, t.Chat.Platform) {
 		return nil
 	}
@@ -343,7 +343,7 @@ func (s *Scheduler) rezone(tx *database.Tx, person string, zone *time.Location) 
 	if moved+stayed == 0 {
 		return "", err
 	}
-	tx.OnCommit(s.poke)
+	tx.Publish(wakeTopic, "changed")
 	return fmt.Sprintf("Tasks that now follow the clock there: %d. Tasks that keep their time: %d. "+
 		"Those are tasks in a group, with a named zone, set by a length of time, or already past there. `/tasks` shows them.", moved, stayed), err
 }

@@ -20,6 +20,10 @@ const (
 	// batch bounds the tasks that one transaction fires on a platform, and so how long messages wait behind it.
 	batch      = 128
 	retryPause = 5 * time.Second
+
+	wakeTopic, stopTopic = "tasks", "task stopped"
+	// sweepsApart is how many of a shared database's sweeps go by between looks for what a lost signal would have told.
+	sweepsApart = 5
 )
 
 // Chats is what tasks need of a coordinator.
@@ -36,6 +40,8 @@ type Store interface {
 	database.Reader
 	Write(context.Context, func(*database.Tx) error) error
 	Insist(context.Context, func(*database.Tx) error) error
+	Subscribe(topic string, f func(payload string))
+	Now() time.Time
 }
 
 // Limits bound tasks. Zero stands for the default.
@@ -88,6 +94,17 @@ func New(o Options) *Scheduler {
 		Timeout: cmp.Or(l.Timeout, 30*time.Minute), ScriptTimeout: cmp.Or(l.ScriptTimeout, time.Minute),
 	}
 	s := &Scheduler{Options: o, wake: make(chan struct{}, 1), jobs: map[int64]context.CancelFunc{}}
+	var sweeps atomic.Int64
+	o.DB.Subscribe(wakeTopic, func(payload string) {
+		if payload != "" || sweeps.Add(1)%sweepsApart == 0 {
+			s.poke()
+		}
+	})
+	o.DB.Subscribe(stopTopic, func(payload string) {
+		if id, ok := ParseID(payload); ok {
+			s.stopJob(id)
+		}
+	})
 	o.Chats.OnErrandEnd(s.errandEnded)
 	o.People.OnRevoke(s.revoke)
 	o.People.OnTimezone(s.rezone)
@@ -145,7 +162,7 @@ func (s *Scheduler) Run(ctx context.Context) {
 		case next.IsZero():
 			timer.Stop()
 		default:
-			timer.Reset(time.Until(next))
+			timer.Reset(next.Sub(s.DB.Now()))
 		}
 	}
 }
@@ -160,7 +177,8 @@ func (s *Scheduler) pass(ctx context.Context, tx *database.Tx, starting, jumped 
 			query  string
 			args   []any
 		}{
-			{starting, s.recoverJob, `platform = $1 AND stage = 'job'`, []any{platform}},
+			{starting && !tx.Shared(), s.recoverJob, `platform = $1 AND stage = 'job'`, []any{platform}},
+			{tx.Shared(), s.tendJob, `platform = $1 AND stage = 'job'`, []any{platform}},
 			// These were planned by a clock that was far ahead, and would otherwise wait until it is right.
 			{starting || jumped, replan, `state = 'active' AND changed > $2 AND platform = $1`, []any{platform, now + day.Milliseconds()}},
 			{true, s.fire, `platform = $1 AND due <= $2 ORDER BY due LIMIT $3`, []any{platform, now, batch}},
@@ -181,6 +199,14 @@ func (s *Scheduler) pass(ctx context.Context, tx *database.Tx, starting, jumped 
 		}
 		if next.IsZero() || (!due.IsZero() && due.Before(next)) {
 			next = due
+		}
+	}
+	if tx.Shared() {
+		tend := tx.Now().Add(jobLease / 3)
+		if running, err := tx.Get(`SELECT 1 FROM tasks WHERE stage = 'job' LIMIT 1`, nil, new(int)); err != nil {
+			return next, err
+		} else if running && (next.IsZero() || tend.Before(next)) {
+			next = tend
 		}
 	}
 	return next, prune(tx)

@@ -83,6 +83,7 @@ type progress struct {
 	ByHand   bool   `json:"by_hand,omitempty"`
 	Failures int    `json:"failures,omitempty"` // in a row
 	Reason   string `json:"reason,omitempty"`
+	Tended   int64  `json:"tended,omitempty"` // when its job was last known to run, in Unix milliseconds
 	// Seen is a watch's output as the agent last dealt with it, and Seeing the one that it has now.
 	Seen   string `json:"seen,omitempty"`
 	Seeing string `json:"seeing,omitempty"`

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -34,7 +33,7 @@ const secret = "sk-very-secret-0123456789"
 // world is a scheduler and a real coordinator on SQLite. It is their platform, model and sandbox too.
 type world struct {
 	testing.TB
-	dir    string
+	place  string
 	rules  people.Rules
 	adjust func(*Options)
 
@@ -59,8 +58,8 @@ type world struct {
 	scripts atomic.Int64
 }
 
-func newWorld(t testing.TB, dir string) *world {
-	return &world{TB: t, dir: dir, shown: map[string][]string{}, rules: people.Rules{
+func newWorld(t testing.TB) *world {
+	return &world{TB: t, place: databasetest.Place(t), shown: map[string][]string{}, rules: people.Rules{
 		Owners: []string{"test:olga"}, Members: []string{"test:max", "test:mia"}, Timezone: time.UTC,
 	}}
 }
@@ -68,9 +67,8 @@ func newWorld(t testing.TB, dir string) *world {
 // scenario starts on Monday 4 January 2027, at 06:00 UTC.
 func scenario(t *testing.T, f func(w *world)) {
 	t.Helper()
-	dir := t.TempDir()
 	synctest.Test(t, func(t *testing.T) {
-		w := newWorld(t, dir)
+		w := newWorld(t)
 		w.until("2027-01-04 06:00")
 		w.start()
 		defer func() { w.stop() }()
@@ -86,9 +84,7 @@ func (w *world) must(err error) {
 }
 
 func (w *world) start() {
-	var err error
-	w.db, err = database.Open(w.Context(), filepath.Join(w.dir, "paws.db"), lanes.Schema, chats.Schema, accounting.Schema, people.Schema, Schema)
-	w.must(err)
+	w.db = databasetest.OpenAt(w, w.place, lanes.Schema, chats.Schema, accounting.Schema, people.Schema, Schema)
 	secrets, log := new(agentcore.Secrets), slog.New(slog.NewTextHandler(w.Output(), &slog.HandlerOptions{Level: slog.LevelError}))
 	secrets.Add(secret)
 	var tools []agentcore.Tool
@@ -96,7 +92,7 @@ func (w *world) start() {
 		DB: w.db, Ledger: accounting.New(nil), People: people.New(w.rules), Bridges: map[string]bridges.Bridge{"test": w},
 		Models:      coordinator.Models{Profiles: []llm.Profile{{Name: "default", Model: "m1", Client: w}}},
 		Agent:       func(coordinator.Origin) *agentcore.Agent { return &agentcore.Agent{Secrets: secrets, Tools: tools} },
-		Concurrency: 64, Secrets: secrets, Log: log,
+		Concurrency: 64, Lease: 1000 * day, Secrets: secrets, Log: log,
 	})
 	c.AddAccess()
 	options := Options{

@@ -1,0 +1,180 @@
+package e2e
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"paws/cmd/paws/control"
+	"paws/internal/fake/fakemodel"
+	"paws/internal/servicetest"
+)
+
+func TestClusterHandsOverOnShutdown(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	gate := make(chan struct{})
+	pg, model, chat := paws.usePostgres(), paws.useModel(holdFirst(gate, repeat)), paws.useSlack()
+	first := pg.join()
+	chat.say("slow")
+	model.awaitCalls(1)
+	pg.join()
+	first.signal(os.Interrupt)
+	chat.AwaitSocket(2)
+	close(gate)
+	if r := first.wait(); r.code != 0 {
+		t.Fatalf("%+v", r)
+	}
+	chat.expect("re: slow")
+	if pg.number(`SELECT max(doubt) FROM lane_items`) != 0 {
+		t.Error("something waited for its lease to run out")
+	}
+	paws.await("the control socket to be taken over", func() bool { _, err := control.Dial(paws.dataDir); return err == nil })
+	if got := paws.output("the password is "+servicetest.PostgresPassword+"\n", "chat"); !strings.HasPrefix(got, "re: the password is") {
+		t.Errorf("the chat printed %q", got)
+	}
+}
+
+// The node with the connection has room for one turn, so the other node runs the second.
+func TestClusterStopsATurnOnAnotherNode(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	pg, chat := paws.usePostgres(), paws.useSlack()
+	model := paws.useModel(fakemodel.Always(fakemodel.Answer{Wait: make(chan struct{})}))
+	paws.set("concurrency", "1")
+	paws.addOwner("slack:USECOND")
+	pg.join()
+	chat.Say("USECOND", "first")
+	model.awaitCalls(1)
+	pg.join(pg.apart("second"))
+	chat.say("second")
+	model.awaitCalls(2)
+	chat.ask(slackOwner, "!stop", "Stopped.")
+	paws.await("the call to be hung up", func() bool {
+		select {
+		case <-model.Requests()[1].Gone:
+			return true
+		default:
+			return false
+		}
+	})
+}
+
+func TestClusterKeepsAConversationWithItsShell(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	pg, chat := paws.usePostgres(), paws.useSlack()
+	paws.useModel(runsCommands(map[string]string{"set": "export KEPT=yes; echo set", "get": `echo "kept=$KEPT."`}))
+	first := pg.join()
+	chat.needNamespaces()
+	first.stop()
+
+	// The shell begins on one node, and the other gets the next message.
+	home := pg.join()
+	paws.output("set\n", "chat")
+	other := pg.apart("other")
+	pg.join(other)
+	paws.await("the other node", func() bool { _, err := control.Dial(strings.TrimPrefix(other, "DATA=")); return err == nil })
+	if r := paws.start("get\n", []string{other}, "chat").wait(); !strings.Contains(r.stdout, "kept=yes.") {
+		t.Fatalf("the turn ran away from its shell: %+v", r)
+	}
+	home.kill()
+	if r := paws.start("get\n", []string{other}, "chat").wait(); !strings.Contains(r.stdout, "kept=.") {
+		t.Fatalf("after the death of the shell's node: %+v", r)
+	}
+}
+
+func TestClusterFiresADeadNodesReminderOnce(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	pg, chat := paws.usePostgres(), paws.useSlack()
+	paws.useModel(repeat)
+	first := pg.join()
+	chat.AwaitSocket(1)
+	pg.join()
+	pg.join(pg.apart("third"))
+	chat.ask(slackOwner, "!remind in 5s stretch", "stretch")
+	first.kill()
+	chat.awaitText(slackOwner, 1, "Reminder")
+	if chat.ask(slackOwner, "anything else?", "anything else?"); len(chat.replies()) != 3 {
+		t.Errorf("the replies are %q", chat.replies())
+	}
+}
+
+func TestClusterLinksWhatsAppFromAStandby(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	pg, slack, chat := paws.usePostgres(), paws.useSlack(), paws.useWhatsApp()
+	paws.useModel(repeat)
+	holder := pg.join(pg.apart("holder"))
+	slack.awaitText(slackOwner, 0, "paws login whatsapp")
+	pg.join()
+	chat.link()
+	chat.expectOnly(chat.owner)
+	holder.stop()
+	chat.owner.Say("after the handover")
+	paws.await("the answer", func() bool { return len(chat.answered(chat.owner)) >= 2 })
+	if got := chat.answered(chat.owner); !slices.Equal(got, []string{"anything else?", "after the handover"}) {
+		t.Errorf("the answers were to %q", got)
+	}
+	if _, err := os.Stat(filepath.Join(paws.dataDir, "whatsapp.db")); err == nil {
+		t.Error("the keys are in a file")
+	}
+}
+
+func TestMigrate(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	model, chat := paws.useModel(func(r fakemodel.Request) fakemodel.Answer {
+		if r.Number == 1 {
+			return callTool("memory", `{"action": "save", "text": "The boat is called Zoë"}`)
+		}
+		return repeat(r)
+	}), paws.useWhatsApp()
+	chat.link()
+	paws.output("Remember my boat.\n/remind in 2h stretch\n", "chat")
+	old := paws.serve()
+	chat.owner.Say("before")
+	paws.await("the answer", func() bool { return len(chat.answered(chat.owner)) == 1 })
+	if r := paws.run("", "migrate"); r.code == 0 || !strings.Contains(r.stderr, "database_url") {
+		t.Errorf("with nowhere to go: %+v", r)
+	}
+	pg := paws.usePostgres()
+	if r := paws.run("", "migrate"); r.code == 0 || !strings.Contains(r.stderr, "stop it first") {
+		t.Errorf("while paws runs: %+v", r)
+	}
+	old.kill() // which leaves SQLite's logs to be read
+	if r := paws.run("", "serve"); r.code == 0 || !strings.Contains(r.stderr, "paws migrate") {
+		t.Errorf("serve before migrate: %+v", r)
+	}
+
+	files := func() (all []byte) {
+		names, _ := filepath.Glob(filepath.Join(paws.dataDir, "*.db*"))
+		for _, name := range names {
+			all = append(all, name+paws.read(name)...)
+		}
+		return all
+	}
+	before := files()
+	if got := paws.output("", "migrate"); !strings.Contains(got, "1  whatsmeow_device") || !strings.Contains(got, "totals of 3 model calls") {
+		t.Errorf("migrate printed:\n%s", got)
+	}
+	if r := paws.run("", "migrate"); r.code == 0 || !strings.Contains(r.stderr, "not empty") {
+		t.Errorf("a second time: %+v", r)
+	}
+	pg.join()
+	chat.expectOnly(chat.owner, "before")
+	if asked := model.Requests()[3]; len(asked.Messages) != 3 {
+		t.Errorf("the conversation went on with %+v", asked.Messages)
+	}
+	got := paws.output("/memory search boats\n/remind in 3h rest\n/tasks\n", "chat")
+	if !strings.Contains(got, "called Zoë") || !strings.Contains(got, "stretch") || strings.Count(got, "rest") < 2 {
+		t.Errorf("the chat printed:\n%s", got)
+	}
+	if model.checkExactBill(); !bytes.Equal(before, files()) {
+		t.Error("the SQLite files changed")
+	}
+}
