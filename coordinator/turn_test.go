@@ -133,6 +133,10 @@ func TestShutdownFinishesShortTurnsAndKeepsLongOnes(t *testing.T) {
 		w.start()
 		w.say("max", "short")
 		w.shutDown()
+		if w.url != "" { // a node hands its bridges over first, so the reply is the next holder's to send
+			w.start()
+			w.shutDown()
+		}
 		w.expect("max", "re: short")
 
 		w.model.delay = time.Minute

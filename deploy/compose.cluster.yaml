@@ -1,0 +1,46 @@
+# Two paws nodes on one PostgreSQL. See docs/scaling.md.
+#
+# Beside this file, put a config.yaml that has these two lines:
+#   data_dir: /data
+#   database_url: ${DATABASE_URL}
+# and a .env with POSTGRES_PASSWORD (letters and digits) and the variables that your config uses. Then:
+#   docker compose -f deploy/compose.cluster.yaml up -d --build
+name: paws-cluster
+
+x-node: &node
+  build:
+    context: ..
+    dockerfile: deploy/Dockerfile
+  command: [serve]
+  restart: unless-stopped
+  stop_grace_period: 15s
+  env_file: .env
+  environment:
+    PAWS_CONFIG: /etc/paws/config.yaml
+    DATABASE_URL: postgres://paws:${POSTGRES_PASSWORD:?set it in deploy/.env}@postgres/paws?sslmode=disable
+  volumes:
+    - ./config.yaml:/etc/paws/config.yaml:ro
+    - data:/data # workspaces, media and sign-ins, which every node must see
+  depends_on:
+    postgres:
+      condition: service_healthy
+
+services:
+  node1: *node
+  node2: *node
+  postgres:
+    image: postgres:15
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: paws
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in deploy/.env}
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    healthcheck:
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=paws]
+      interval: 2s
+      retries: 30
+
+volumes:
+  data:
+  postgres:
