@@ -40,6 +40,15 @@ func (p apiPort) serve(env ...string) *process {
 // are pairs of name and value, and come after the key's.
 func (p apiPort) call(status int, route, body string, headers ...string) string {
 	p.in.t.Helper()
+	got, reply := p.try(route, body, headers...)
+	if got != status {
+		p.in.t.Fatalf("%s %.100s: got %d, want %d: %s", route, body, got, status, reply)
+	}
+	return reply
+}
+
+func (p apiPort) try(route, body string, headers ...string) (int, string) {
+	p.in.t.Helper()
 	method, path, _ := strings.Cut(route, " ")
 	request, err := http.NewRequest(method, p.url+path, strings.NewReader(body))
 	p.in.must(err)
@@ -54,10 +63,7 @@ func (p apiPort) call(status int, route, body string, headers ...string) string 
 	reply, err := io.ReadAll(response.Body)
 	p.in.must(err)
 	p.in.checkNoSecret("a reply", string(reply))
-	if response.StatusCode != status {
-		p.in.t.Fatalf("%s %.100s: got %d, want %d: %s", route, body, response.StatusCode, status, reply)
-	}
-	return strings.TrimSpace(string(reply))
+	return response.StatusCode, strings.TrimSpace(string(reply))
 }
 
 func decoded[T any](in *installation, text string) (value T) {
