@@ -46,7 +46,7 @@ func TestManifestNamesRealPackages(t *testing.T) {
 	m, err := compat.Pinned()
 	must(t, err)
 	for _, s := range m.Subsystems {
-		if !s.Disposition.Built() && len(s.Packages) > 0 {
+		if s.Disposition.Built() != (len(s.Packages) > 0) {
 			t.Errorf("%s is %s, with the packages %v", s.Name, s.Disposition, s.Packages)
 		}
 		for _, pkg := range s.Packages {

@@ -122,6 +122,7 @@ subsystems:
   - name: browser
     disposition: ported
     reason: It drives a Chromium found on the host.
+    packages: [agentcore/tools/browser]
     paths:
       - openhands-tools/openhands/tools/browser_use
   - name: further tools

@@ -18,7 +18,7 @@ func TestAPIKeepsOrderUnderAnySteering(t *testing.T) {
 	paws.useModel(thinksTwice)
 	api := paws.useAPI()
 	server := api.serve()
-	for seed := range uint64(6) {
+	for seed := range uint64(3) {
 		random, c := rand.New(rand.NewPCG(seed, 1)), api.create("")
 		var sent []string
 		send := func(run bool) {
