@@ -164,9 +164,9 @@ func (b *Browsers) run(ctx context.Context, env agentcore.Env, args arguments) (
 	case errors.Is(err, errClosed):
 		c.AwaitEnd()
 		return output, context.Cause(c.Context())
-	case ctx.Err() != nil:
+	case ctx.Err() != nil || errors.Is(err, errHung):
 		c.closeTab(env.Conversation)
-		return output, fmt.Errorf("%s%w, so its tab was closed", notes, context.Cause(ctx))
+		return output, fmt.Errorf("%s%w, so its tab was closed", notes, cmp.Or(context.Cause(ctx), err))
 	}
 	return output, fmt.Errorf("%s%w", notes, err)
 }

@@ -134,7 +134,8 @@ func TestReadsAndActs(t *testing.T) {
 	for i := range 3000 {
 		fmt.Fprintf(&long, "<p>line %d", i)
 	}
-	u := newUser(t, browser.Options{}, map[string]string{"/": form, "/long": long.String()})
+	u := newUser(t, browser.Options{}, map[string]string{"/": form, "/long": long.String(),
+		"/odd": "<form><input name=matches><input name=childNodes></form><div contenteditable>old <b>text</b></div>"})
 	u.read("error: no page is open")
 	want := "Shop <" + u.site + `/>
 # Order
@@ -162,6 +163,8 @@ shaded
 	u.click(5, `"c" checked`)
 	u.click(1, "query link")
 	u.do(args{"action": "back"}, "# Order")
+	u.open("/odd", `\[2 text "childNodes"\]`)
+	u.fill(3, "new", `\[3 textbox new\]`)
 	u.open("/missing", "status 404")
 
 	u.open("/long", `\nline 0\n.*\(page 1 of 4\)$`)

@@ -70,6 +70,14 @@ globalThis.paws ??= (() => {
     const put = part => { parts.push(part); size += part.length; };
     const walk = (node, parent) => {
       if (size > MAX_TEXT) return;
+      // A form's fields hide its own properties of the same name, so it is only asked through Node.
+      if (Object.prototype.toString.call(node) === "[object HTMLFormElement]") {
+        const style = getComputedStyle(node);
+        if (style.display === "none") return;
+        put("\n");
+        for (const child of Reflect.get(Node.prototype, "childNodes", node)) walk(child, style);
+        return put("\n");
+      }
       if (node.nodeType === Node.TEXT_NODE && parent.visibility === "visible") {
         // A no-break space outlasts the tidying below.
         put(parent.whiteSpace.startsWith("pre") ? node.data.replace(/[ \t]/g, "\u00a0") : node.data.replace(/\s+/g, " "));
@@ -118,7 +126,7 @@ globalThis.paws ??= (() => {
     aim(n) {
       const e = usable(n);
       for (const opener of [e.closest("a"), e.form]) {
-        if (opener?.getAttribute("target") === "_blank") opener.setAttribute("target", "_top");
+        if (opener && Element.prototype.getAttribute.call(opener, "target") === "_blank") Element.prototype.setAttribute.call(opener, "target", "_top");
       }
       centre(e);
       const box = e.getClientRects()[0], at = box && {x: box.left + box.width / 2, y: box.top + box.height / 2};

@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -143,7 +144,10 @@ func (t *tab) settle(ctx context.Context, patience time.Duration) error {
 			t.mu.Lock()
 			t.note("Loading took too long, and was stopped")
 			t.mu.Unlock()
-			return t.call(ctx, "Page.stopLoading", nil, nil)
+			if t.call(ctx, "Page.stopLoading", nil, nil) != nil { // it is stuck between two pages
+				return cmp.Or(context.Cause(ctx), errHung)
+			}
+			return nil
 		}
 	}
 }

@@ -32,7 +32,7 @@ const (
 type interpreter struct {
 	*pool.Life
 	ready chan struct{} // the driver waits for code
-	lost  error         // why the one before it ended
+	note  string        // what the model is told of its start
 
 	process *sandbox.Process
 	orders  *os.File
@@ -45,9 +45,9 @@ type interpreter struct {
 }
 
 func newInterpreter(previous *interpreter) *interpreter {
-	in := &interpreter{Life: pool.NewLife(), ready: make(chan struct{}, 1)}
+	in := &interpreter{Life: pool.NewLife(), ready: make(chan struct{}, 1), note: "[New interpreter]\n"}
 	if previous != nil {
-		in.lost = context.Cause(previous.Context())
+		in.note = fmt.Sprintf("[New interpreter. The last one's variables are gone: %v.]\n", context.Cause(previous.Context()))
 	}
 	return in
 }
@@ -73,10 +73,7 @@ func (in *interpreter) start(options Options, env agentcore.Env) (note string, e
 		in.AwaitEnd()
 		return "", fmt.Errorf("start Python: %s%w", in.take(), context.Cause(in.Context()))
 	}
-	if in.lost != nil {
-		return fmt.Sprintf("[New interpreter. The last one's variables are gone: %v.]\n", in.lost), nil
-	}
-	return "[New interpreter]\n", nil
+	return in.note, nil
 }
 
 func (in *interpreter) launch(options Options, env agentcore.Env) error {
