@@ -33,12 +33,13 @@ type Logins struct {
 
 // NewLogins is for a command that does not open the whole system.
 func NewLogins(cfg *config.Config, configFile string) *Logins {
-	return newLogins(cfg, "`"+configFile+"`", subscription.Options{})
+	return newLogins(cfg, "`"+configFile+"`", subscription.Options{}, subscription.Options{})
 }
 
-func newLogins(cfg *config.Config, configFile string, options subscription.Options) *Logins {
-	options.Dir, options.Origin = filepath.Join(cfg.DataDir, "credentials"), loginOrigin()
-	return &Logins{subscription.NewChatGPT(options), subscription.NewOpenRouter(options), cfg, configFile}
+func newLogins(cfg *config.Config, configFile string, chatGPT, openRouter subscription.Options) *Logins {
+	chatGPT.Dir, chatGPT.Origin = filepath.Join(cfg.DataDir, "credentials"), loginOrigin()
+	openRouter.Dir, openRouter.Origin = chatGPT.Dir, chatGPT.Origin
+	return &Logins{subscription.NewChatGPT(chatGPT), subscription.NewOpenRouter(openRouter), cfg, configFile}
 }
 
 // TerminalAccounts returns the accounts of whoever signs in on the command line: the
@@ -89,7 +90,7 @@ func (l *Logins) SignIn(ctx context.Context, s SignIn) (string, error) {
 		return "", err
 	}
 	if s.Provider == OpenRouter {
-		return "Signed in to OpenRouter. From the next start of paws, its key serves every `openrouter` profile that has no other." + l.advice(OpenRouter, "openrouter/auto"), nil
+		return "Signed in to OpenRouter. Its key now serves every `openrouter` profile that has no other." + l.advice(OpenRouter, "openrouter/auto"), nil
 	}
 	status, err := l.ChatGPT.Status()
 	if err != nil {
@@ -226,7 +227,7 @@ func (l *Logins) Logout(ctx context.Context, provider string) (string, error) {
 	case provider == OpenRouter && !hasOpenRouter:
 		return "There was no OpenRouter login.", nil
 	case provider != ChatGPT && hasOpenRouter:
-		return "Signed out of OpenRouter. A running paws keeps the key until it stops, and the key is valid until you delete it at https://openrouter.ai/settings/keys.", l.OpenRouter.Logout()
+		return "Signed out of OpenRouter. The key is valid until you delete it at https://openrouter.ai/settings/keys.", l.OpenRouter.Logout()
 	}
 	switch err := l.ChatGPT.Logout(ctx); {
 	case errors.Is(err, subscription.ErrNotRevoked):

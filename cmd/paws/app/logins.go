@@ -19,7 +19,8 @@ type loginParts struct{ openLogins *Logins }
 // logins is first called while Open runs, by whichever part needs it first.
 func (a *App) logins() *Logins {
 	if a.openLogins == nil {
-		a.openLogins = newLogins(a.cfg, "your config", subscription.Options{Secret: a.secrets.Add, Ended: a.loginEnded})
+		a.openLogins = newLogins(a.cfg, "your config",
+			subscription.Options{Secret: a.secrets.AddExpiring, Ended: a.loginEnded}, subscription.Options{Secret: a.secrets.Add})
 	}
 	return a.openLogins
 }

@@ -41,6 +41,7 @@ func (a *App) profile(name string) (llm.Profile, error) {
 		}
 		err = a.cfg.Errorf("profiles."+name+"."+wrong.Key, "%s", wrong.Problem)
 	}
+	followLogin(&profile, settings)
 	profile.Name, profile.Fallbacks, profile.Plan = name, p.Fallback, plan
 	return profile, cmp.Or(err, a.checkFallbacks(name))
 }
