@@ -3,6 +3,7 @@ package coordinator
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -76,11 +77,33 @@ func (l *link) admit(tx *database.Tx, m bridges.Message) (err error) {
 	case a.person.Revoked:
 		return a.record("ignored: an owner has revoked the sender")
 	case !m.Direct && !m.Addressed && (!allowed || (!following && !a.place.Always)):
-		return a.overhear()
+		switch steers, err := a.steers(); {
+		case err != nil:
+			return err
+		case !steers:
+			return a.overhear()
+		}
 	case !allowed:
 		return a.stranger()
 	}
 	return a.accept(m)
+}
+
+// steers reports whether a group's message is a command that can only be meant for paws, though it
+// has no mention: the decision on an open request, typed as that asks, or a stop of the sender's own turn.
+func (a *admission) steers() (bool, error) {
+	if a.person.Role == people.Stranger || a.Conversation == 0 {
+		return false, nil
+	}
+	switch command, args, _ := a.Commands.Match(a.Message.Text, a.person.Role); command.Name {
+	case "approve", "deny":
+		open, err := chats.Undecided(a.tx, a.Message.Chat.Key(), "")
+		return slices.ContainsFunc(open, func(q chats.Approval) bool { return strings.Contains(strings.ToLower(args), q.ID) }), err
+	case "stop":
+		head, busy, err := a.intake.Head(a.tx, a.Message.Chat.Key())
+		return busy && head.Sender == a.person.ID, err
+	}
+	return false, nil
 }
 
 // overhear keeps a group's talk as context for when paws is called on.
@@ -107,7 +130,11 @@ func (l *link) clean(m bridges.Message) bridges.Message {
 	}
 	m.Text = clean(m.Text, MaxMessage)
 	if m.Quote != nil {
-		m.Quote = &bridges.Quote{ID: m.Quote.ID, Name: m.Quote.Name, Text: clean(m.Quote.Text, maxQuote)}
+		quoted := m.Quote.Text
+		if l.Commands.Catches(quoted) {
+			quoted = ""
+		}
+		m.Quote = &bridges.Quote{ID: m.Quote.ID, Name: m.Quote.Name, Text: clean(quoted, maxQuote)}
 	}
 	return m
 }

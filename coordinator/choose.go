@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"paws/agentcore"
@@ -20,12 +21,16 @@ func describe(p llm.Profile) string {
 
 // choose gives a room another profile from its next model call on. It returns "" if there is none of that name.
 func (c *Coordinator) choose(tx *database.Tx, room, name string) (confirmation string, err error) {
-	for _, p := range c.Models.forChat() {
-		if strings.EqualFold(p.Name, name) {
-			return "This chat now uses " + describe(p) + ".", chats.Set(tx, room, chats.Profile, p.Name)
+	found := slices.DeleteFunc(c.Models.forChat(), func(p llm.Profile) bool { return !strings.EqualFold(p.Name, name) })
+	if len(found) == 0 && name != "" { // a model's name will do, if one profile alone has it
+		if found = slices.DeleteFunc(c.Models.forChat(), func(p llm.Profile) bool { return !strings.EqualFold(p.Model, name) }); len(found) > 1 {
+			found = nil
 		}
 	}
-	return "", nil
+	if len(found) == 0 {
+		return "", nil
+	}
+	return "This chat now uses " + describe(found[0]) + ".", chats.Set(tx, room, chats.Profile, found[0].Name)
 }
 
 func (c *Coordinator) profileList() (list string) {
@@ -42,7 +47,7 @@ func (c *Coordinator) model(tx *database.Tx, r commands.Request) (commands.Reply
 		if !owner {
 			return commands.Say("Only an owner can change the model.")
 		}
-		if confirmation, err := c.choose(tx, room, strings.Trim(r.Args, "`")); confirmation != "" {
+		if confirmation, err := c.choose(tx, room, strings.Trim(r.Args, "`\"“”.!")); confirmation != "" {
 			return commands.Reply{Text: confirmation}, err
 		}
 		text = "There is no such profile. "

@@ -48,7 +48,7 @@ func (l *link) answerCommand(tx *database.Tx, m bridges.Message, reply commands.
 	}
 	p := replyTo(m, reply.Text)
 	if failed == nil && len(reply.Attachment) > 0 {
-		p.File, failed = l.Spool.Copy(reply.Name, bytes.NewReader(reply.Attachment))
+		p.File, failed = l.spool(tx, reply.Name, bytes.NewReader(reply.Attachment))
 	}
 	if failed != nil {
 		l.Log.Error("command failed", "key", messageKey(m), "error", failed)

@@ -90,5 +90,9 @@ func restart(tx *database.Tx, r commands.Request) (commands.Reply, error) {
 	if _, err := chats.Restart(tx, r.Message.Chat); err != nil {
 		return commands.Reply{}, err
 	}
-	return commands.Reply{Text: "Started a new conversation. Files and usage totals are kept."}, chats.ForgetOverheard(tx, r.Message.Chat)
+	text := "Started a new conversation. Files and usage totals are kept."
+	if r.Args != "" || len(r.Message.Attachments) > 0 {
+		text += " I have not read the rest of that message; send it again by itself."
+	}
+	return commands.Reply{Text: text}, chats.ForgetOverheard(tx, r.Message.Chat)
 }

@@ -64,14 +64,15 @@ type Coordinator struct {
 	// Commands may be added to until Run is called.
 	Commands *commands.Table
 
-	links   map[string]*link
-	running []*link // by platform name
-	events  *chats.Log
-	turns   *lanes.Worker
-	slow    *lanes.Worker // for commands
-	cooling cooldowns
-	started time.Time
-	node    string // names this process among those that share the database
+	links    map[string]*link
+	running  []*link // by platform name
+	events   *chats.Log
+	turns    *lanes.Worker
+	slow     *lanes.Worker // for commands
+	cooling  cooldowns
+	pictures sightings
+	started  time.Time
+	node     string // names this process among those that share the database
 
 	onErrandEnd []func(*database.Tx, Errand, agentcore.Ended) error
 	onStop      []func(conversation int64)
@@ -85,7 +86,7 @@ func New(o Options) *Coordinator {
 	c := &Coordinator{
 		Options: o, Commands: commands.NewTable(), links: map[string]*link{}, events: chats.NewLog(),
 		turns: lanes.NewWorker(o.DB, o.Concurrency, o.Log), slow: lanes.NewWorker(o.DB, maxSlowCommands, o.Log),
-		started: time.Now(), node: rand.Text(),
+		pictures: newSightings(), started: time.Now(), node: rand.Text(),
 	}
 	o.DB.Subscribe(cooldownTopic, c.cooling.hear)
 	c.Commands.Add(c.controls()...)

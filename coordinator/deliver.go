@@ -156,7 +156,9 @@ func (d *delivery) giveUp(tx *database.Tx, cause string) error {
 	}
 	if d.File != nil && d.doubt.IsZero() {
 		notice := post{Chat: d.Chat, Text: fmt.Sprintf("I could not send the file %s: %s.", quote(d.File.Name), cause), Settles: d.Settles, Failed: true}
-		return d.post(tx, notice)
+		if err := d.post(tx, notice); err != nil {
+			return err
+		}
 	}
 	if d.Account != "" { // an alert about an alert would never end
 		return nil

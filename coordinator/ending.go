@@ -22,13 +22,27 @@ func (t *turn) reply(text string) post {
 // posts addresses what a step has for the user.
 func (t *turn) posts(d *agentcore.Draft) (posts []post) {
 	for _, said := range d.Posts {
-		if t.Errand == nil || !isSilence(said.Text) {
+		if staysSilent(said.Text) {
+			said.Text = ""
+		}
+		if said.Text != "" || said.File != nil {
 			p := t.reply(said.Text)
 			p.File = (*bridges.File)(said.File)
 			posts = append(posts, p)
 		}
 	}
 	return posts
+}
+
+// staysSilent reports whether a text is the silence marker, perhaps after a model's thinking.
+// Any turn may give it: a model that has seen an errand in its conversation knows the marker.
+func staysSilent(text string) bool {
+	for _, tag := range []string{"think", "thinking"} {
+		if _, rest, ok := strings.Cut(text, "</"+tag+">"); ok && strings.HasPrefix(text, "<"+tag+">") {
+			text = rest
+		}
+	}
+	return isSilence(text)
 }
 
 // say puts posts in the outbox. If they leave a preview unused, it gets lastWords.
@@ -56,16 +70,19 @@ func (t *turn) finish(tx *database.Tx, d *agentcore.Draft) error {
 		return t.end(tx, posts, agentcore.Ended{Ending: agentcore.Answered}, []string{t.Message.ID}, 0)
 	}
 	asked := t.Errand == nil && (t.Message.Direct || t.Message.Addressed)
-	if ended.Ending == agentcore.Answered && asked && len(posts)+len(d.Turn.Said) == 0 && !t.sentFile {
+	spoke := t.sentFile || slices.ContainsFunc(d.Turn.Said, func(text string) bool { return !staysSilent(text) })
+	if ended.Ending == agentcore.Answered && asked && len(posts) == 0 && !spoke {
 		posts = append(posts, t.reply("(I have nothing to add.)"))
 	}
-	if ended.Ending == agentcore.Answered && len(posts) > 0 {
+	if ended.Ending == agentcore.Answered && (len(posts) > 0 || spoke) {
 		footer, err := t.footer(tx)
 		if err != nil {
 			return err
 		}
-		if notes := slices.DeleteFunc([]string{t.calls.standIn, footer}, func(s string) bool { return s == "" }); len(notes) > 0 {
-			posts[len(posts)-1].Text += "\n\n" + strings.Join(notes, "\n")
+		if note := joinTexts("\n", t.calls.standIn, footer); len(posts) > 0 {
+			posts[len(posts)-1].Note = note
+		} else if note != "" { // the answer has gone out through a tool
+			posts = append(posts, t.reply(note))
 		}
 	}
 	return t.end(tx, posts, ended, d.Turn.Refs, d.Seq)

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"paws/bridges"
 	"paws/coordinator/chats"
 	"paws/internal/database"
+	"paws/lanes"
 )
 
 // lookupTimeout bounds the wait for names and earlier messages, which a turn can do without.
@@ -34,7 +36,9 @@ func (in *inputs) fetch(ctx context.Context, r request) {
 	if !in.needsFetch(r) {
 		return
 	}
-	r.files = in.receive(ctx, r.Message)
+	if r.files = in.receive(ctx, r.Message); errors.Is(context.Cause(ctx), lanes.ErrInterrupted) {
+		r.files = nil // they have not failed
+	}
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	if historian, ok := in.bridge.(bridges.Historian); ok && r.Joining {
@@ -43,7 +47,9 @@ func (in *inputs) fetch(ctx context.Context, r request) {
 		} else {
 			r.Overheard = nil
 			for _, m := range earlier {
-				r.Overheard = append(r.Overheard, chats.LineOf(in.clean(m)))
+				if !in.Commands.Catches(m.Text) {
+					r.Overheard = append(r.Overheard, chats.LineOf(in.clean(m)))
+				}
 			}
 		}
 	}

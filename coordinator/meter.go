@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"paws/accounting"
 	"paws/agentcore"
-	"paws/agentcore/condense"
 	"paws/internal/database"
 	"paws/lanes"
 	"paws/llm"
@@ -173,36 +171,30 @@ func (m *meter) Complete(ctx context.Context, request llm.Request) (llm.Response
 }
 
 func (m *meter) complete(ctx context.Context, request llm.Request, n need) (llm.Response, error) {
+	var shown, suspects []sighting // the pictures of the last attempt, and of those that failed
+	blind := false
 	attempt := func(p llm.Profile) (llm.Response, error) {
 		r := request
-		if !p.Vision {
-			r.Messages = withoutImages(r.Messages)
-		}
+		p.Vision = p.Vision && !blind
+		r.Messages, shown = m.pictures.fit(p, r.Messages)
 		if n.purpose == m.purpose() { // no other text is for the user
 			r.OnText = m.progress.onText()
 		}
-		return p.Client.Complete(ctx, r)
+		response, err := p.Client.Complete(ctx, r)
+		if mayBeAPicture(err) {
+			suspects = append(suspects, shown...)
+		}
+		return response, err
 	}
 	response, err := m.call(ctx, n, attempt)
-	if failure, ok := errors.AsType[*llm.Error](err); ok && m.last.Vision && slices.ContainsFunc(request.Messages, hasImages) &&
-		(failure.Class == llm.Fatal || failure.Class == llm.Retry) { // servers that cannot see answer with either
-		request.Messages, n.images = withoutImages(request.Messages), false // the likeliest cause
-		return m.call(ctx, n, attempt)
+	if len(shown) > 0 && mayBeAPicture(err) {
+		blind, n.images = true, false
+		response, err = m.call(ctx, n, attempt)
+	}
+	if err == nil {
+		m.pictures.learn(shown, suspects)
 	}
 	return response, err
-}
-
-func hasImages(m llm.Message) bool { return len(m.Images) > 0 }
-
-func withoutImages(messages []llm.Message) []llm.Message {
-	if !slices.ContainsFunc(messages, hasImages) {
-		return messages
-	}
-	messages = slices.Clone(messages)
-	for i, m := range messages {
-		messages[i] = condense.WithoutImages(m, "system: this model cannot see the picture; say so if it matters")
-	}
-	return messages
 }
 
 // explain words a failed step for the user: the cause, then the remedy.

@@ -100,7 +100,7 @@ func (m Models) route(chosen llm.Profile, n need, o Origin) ([]llm.Profile, erro
 	}
 	for _, p := range m.forChat() {
 		if denied != nil && p.Plan == nil && p.Provider != "echo" && n.purpose != accounting.PurposeTranscription {
-			return []llm.Profile{p}, nil
+			return slices.DeleteFunc(m.chain(p.Name), func(p llm.Profile) bool { return permit(p, o) != nil }), nil
 		}
 	}
 	return nil, cmp.Or(denied, errors.New("no profile is set up for that"))

@@ -5,6 +5,9 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"io"
+	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +23,8 @@ type post struct {
 	// Account takes the place of Chat.ID: the post goes to that account's direct chat.
 	Account string
 	Text    string // Markdown
+	// Note is our own remark on the text. It is shown in the chat even if the text becomes a file.
+	Note    string
 	File    *bridges.File
 	Buttons []bridges.Button
 	// Replaces is the key of a preview that the text takes the place of.
@@ -53,10 +58,7 @@ const maxChunks, excerpt = 5, 1200
 
 // post puts a row in the outbox for each chunk, and one for the file.
 func (l *link) post(tx *database.Tx, p post) error {
-	parcels, err := l.pack(p)
-	if err != nil {
-		return err
-	}
+	parcels := l.pack(tx, p)
 	if _, live := l.bridge.(bridges.Live); !live {
 		p.Settles = nil
 	}
@@ -79,24 +81,21 @@ func (l *link) post(tx *database.Tx, p post) error {
 }
 
 // pack divides a post's content among parcels.
-func (l *link) pack(p post) (parcels []parcel, err error) {
+func (l *link) pack(tx *database.Tx, p post) (parcels []parcel) {
 	text, files := l.Secrets.Mask(p.Text), []*bridges.File{p.File}
 	_, live := l.bridge.(bridges.Live)
 	var chunks []string
 	tooLong := !live && len(text) > maxChunks*16<<10 // for any platform, so it need not be rendered to tell
 	if !tooLong {
-		chunks = l.bridge.Render(text)
+		chunks = l.bridge.Render(paragraphs(text, p.Note))
 	}
 	if tooLong || len(chunks) > maxChunks {
-		file, err := l.Spool.Copy("answer.md", strings.NewReader(text))
-		if err != nil {
-			return nil, err
+		if file, err := l.spool(tx, "answer.md", strings.NewReader(text)); err != nil {
+			l.Log.Error("cannot store a long answer, so it is sent in parts", "error", err)
+			chunks = l.bridge.Render(paragraphs(text, p.Note))
+		} else { // the note goes first, because the start may end inside code
+			chunks, files = l.bridge.Render(paragraphs(p.Note, "The whole answer is in the file below. It begins:", opening(text))), append(files, file)
 		}
-		start := chats.Shorten(text, excerpt)
-		if end := strings.LastIndexByte(start, '\n'); end > excerpt/2 {
-			start = start[:end]
-		}
-		chunks, files = l.bridge.Render("The whole answer is in the file below. It begins:\n\n"+start), append(files, file)
 	}
 	for _, chunk := range chunks {
 		parcels = append(parcels, parcel{Outgoing: bridges.Outgoing{Text: chunk}})
@@ -106,7 +105,31 @@ func (l *link) pack(p post) (parcels []parcel, err error) {
 			parcels = append(parcels, parcel{Outgoing: bridges.Outgoing{File: file}})
 		}
 	}
-	return parcels, nil
+	return parcels
+}
+
+func opening(text string) string {
+	start := chats.Shorten(text, excerpt)
+	if end := strings.LastIndexByte(start, '\n'); end > excerpt/2 {
+		return start[:end]
+	}
+	return start
+}
+
+func paragraphs(texts ...string) string { return joinTexts("\n\n", texts...) }
+
+// joinTexts joins those that are not empty.
+func joinTexts(separator string, texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), separator)
+}
+
+// spool stores a file for a post. A write that is undone and tried again leaves no copy behind.
+func (l *link) spool(tx *database.Tx, name string, content io.Reader) (*bridges.File, error) {
+	file, err := l.Spool.Copy(name, content)
+	if err == nil {
+		tx.OnRollback(func() { _ = os.Remove(file.Path) }) // or the spool's pruning will
+	}
+	return file, err
 }
 
 func (l *link) enqueue(tx *database.Tx, p parcel) error {

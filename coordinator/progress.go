@@ -67,12 +67,14 @@ func (p *progress) onText() func(delta string) {
 		return nil
 	}
 	p.forgetText()
+	held := "" // what a live bridge has not been shown, because a secret may begin there
 	return func(delta string) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if isLive {
+			delta, held = p.Secrets.MaskStart(held + delta)
 			p.text.WriteString(delta)
-			live.Stream(p.Message.Chat, p.Secrets.MaskPartial(p.text.String()))
+			live.Stream(p.Message.Chat, p.text.String())
 		} else if p.text.Len() < maxPreview {
 			p.text.WriteString(delta)
 			select {

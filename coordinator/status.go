@@ -67,7 +67,7 @@ func (b BridgeStatus) String() string {
 	return text
 }
 
-// status is /status. What concerns other chats is for owners alone.
+// status is /status. What concerns other chats is for owners alone, so no group is shown it.
 func (c *Coordinator) status(tx *database.Tx, r commands.Request) (commands.Reply, error) {
 	chat := r.Message.Chat
 	settings, err := chats.ReadSettings(tx, chat.Room())
@@ -87,14 +87,15 @@ func (c *Coordinator) status(tx *database.Tx, r commands.Request) (commands.Repl
 		return commands.Reply{}, err
 	}
 	lines := []string{"This chat: " + here, "Model: " + describe(c.Models.chosen(chat.Room(), settings))}
+	private := r.Person.Role == people.Owner && r.Message.Direct
 	for _, b := range s.Bridges {
-		if r.Person.Role == people.Owner {
+		if private {
 			lines = append(lines, b.String())
 		} else if b.Platform == chat.Platform {
 			lines = append(lines, fmt.Sprintf("%s: %s", b.Platform, b.State))
 		}
 	}
-	if r.Person.Role == people.Owner {
+	if private {
 		lines = append(lines, s.Notes...)
 	}
 	return commands.Say("paws has been up for %s.\n\n- %s", tx.Now().Sub(s.Started).Round(time.Second), strings.Join(lines, "\n- "))

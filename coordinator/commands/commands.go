@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 
@@ -106,14 +107,16 @@ func (t *Table) Match(text string, role people.Role) (c Command, args string, ok
 }
 
 func (t *Table) named(text string, role people.Role) (c Command, args string, ok bool) {
-	if text == "" || (text[0] != '/' && text[0] != '!') {
+	text, formatted := unformat(strings.TrimLeftFunc(text, invisible))
+	sign, size := utf8.DecodeRuneInString(text)
+	if !strings.ContainsRune("/!／！", sign) { // the wide ones are from East Asian keyboards
 		return Command{}, "", false
 	}
-	name := text[1:]
+	name := text[size:]
 	if i := strings.IndexFunc(name, unicode.IsSpace); i >= 0 {
 		name, args = name[:i], strings.TrimSpace(name[i:])
 	}
-	name = strings.ToLower(strings.TrimRight(name, ".!?")) // as phones add them
+	name = strings.ToLower(strings.TrimRight(strings.TrimFunc(name, invisible), ".!?,…")) // as phones add them
 	if name == "" || len(name) > 32 || strings.ContainsFunc(name, func(r rune) bool { return r < 'a' || r > 'z' }) {
 		return Command{}, "", false // a path, or an exclamation
 	}
@@ -123,15 +126,31 @@ func (t *Table) named(text string, role people.Role) (c Command, args string, ok
 		}
 		return c, args, true
 	}
+	if formatted { // it may well be code
+		return Command{}, "", false
+	}
 	for _, c := range t.commands {
 		if role >= c.Role && len(name) >= 3 && levenshtein.ComputeDistance(name, c.Name) <= min(2, len(c.Name)/3+len(name)/5) && name[0] == c.Name[0] {
 			return refusal("There is no `/%s`. Did you mean `/%s`?", name, c.Name), "", true
 		}
 	}
-	if text[0] == '/' && args == "" {
+	if sign == '/' && args == "" {
 		return refusal("There is no `/%s`. `/help` lists the commands.", name), "", true
 	}
 	return Command{}, "", false
+}
+
+func invisible(r rune) bool { return unicode.Is(unicode.Cf, r) }
+
+// unformat takes off the code or bold marks that stay around a command which is copied from a message.
+func unformat(text string) (_ string, formatted bool) {
+	for _, mark := range []string{"`", "*"} {
+		inner, opens := strings.CutPrefix(strings.TrimSuffix(text, "."), mark)
+		if inner, closes := strings.CutSuffix(inner, mark); opens && closes && !strings.Contains(inner, mark) {
+			return inner, true
+		}
+	}
+	return text, false
 }
 
 func refusal(format string, args ...any) Command {
