@@ -69,6 +69,12 @@ func (e *explanation) steps(events []agentcore.Event) {
 			e.add("`%s` needed approval (`%s`), because %s.", body.Tool, body.ID, body.Reason)
 		case agentcore.Decided:
 			e.add("%s", chats.Verdict(body))
+		case agentcore.Hooked:
+			for _, line := range body.Explain() {
+				if counts[line]++; counts[line] == 1 {
+					e.add("%s", line)
+				}
+			}
 		case agentcore.Condensed:
 			e.add("The conversation was condensed.")
 		}

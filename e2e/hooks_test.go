@@ -32,7 +32,9 @@ on_finish: {command: 'if grep -q "sloppy.*sent_back\":0"; then echo check it; ex
 	if after := paws.read(filepath.Join(paws.home, "after.json")); !strings.Contains(after, `"tool_name":"think","tool_input":{"thought":"hm"}`) {
 		t.Error(after)
 	}
+	chat.ask(slackOwner, `call use_tool {"name":"memory","arguments":{"action":"search","text":"touch made"}}`, "result: ")
 	chat.ask(slackOwner, "sloppy", "check it")
+	chat.ask(slackOwner, "!why", "The hook `on_finish[0]` blocked the answer.")
 	for _, r := range model.Requests() {
 		if strings.Contains(string(r.Body), "rude") {
 			t.Errorf("the model saw the blocked message: %s", r.Body)

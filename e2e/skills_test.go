@@ -32,3 +32,12 @@ func TestSkills(t *testing.T) {
 		t.Errorf("the system text is %s", system)
 	}
 }
+
+func TestSharedSkillsRunInTheSandbox(t *testing.T) {
+	_, chat, _ := withShell(t, map[string]string{"brew": "sh /skills/tea/brew.sh; touch /skills/tea/new"}, func(paws *installation) {
+		paws.write(filepath.Join(paws.dataDir, "skills/tea/brew.sh"), "echo STEEPED")
+	})
+	if result := chat.ask(slackOwner, "brew", "result: "); !strings.Contains(result, "STEEPED") || !strings.Contains(result, "Read-only") {
+		t.Error(result)
+	}
+}

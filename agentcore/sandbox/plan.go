@@ -58,7 +58,11 @@ func (s *Sandbox) plan(m *method, cmd Cmd) (*plan, error) {
 		Mounts: []mount{{Mount: Mount{workspace, m.tier.inside(workspace), true}}},
 	}
 	if !cmd.Apart {
-		cmd.Mounts = slices.Concat(s.options.Mounts, cmd.Mounts)
+		present := slices.DeleteFunc(slices.Clone(s.options.Optional), func(m Mount) bool {
+			_, err := os.Stat(m.Path)
+			return err != nil
+		})
+		cmd.Mounts = slices.Concat(s.options.Mounts, present, cmd.Mounts)
 	}
 	for _, given := range cmd.Mounts {
 		if err := given.Check(); err != nil {

@@ -68,8 +68,10 @@ type Options struct {
 	// Hide lists what must stay unseen even if it lies in a system folder.
 	Hide   []string
 	Mounts []Mount
-	Env    []string // NAME=value
-	Limits Limits
+	// Optional are mounts that are left out while their path does not exist.
+	Optional []Mount
+	Env      []string // NAME=value
+	Limits   Limits
 	// Guard judges the connections of programs that ask for the network. Without it all are offline.
 	Guard *netguard.Guard
 	Image string // for Docker

@@ -34,6 +34,10 @@ type Utterance struct {
 // Utterances returns what was said in the events from one number to another. It stops early
 // once it has about limit bytes; reached is the last event that it has looked at.
 func Utterances(r database.Reader, conversation, from, to int64, limit int) (said []Utterance, reached int64, err error) {
+	blocked, err := blockedMessages(r, conversation, from, to)
+	if err != nil {
+		return nil, 0, err
+	}
 	enough := errors.New("enough")
 	reached = to
 	err = eventsBetween(r, conversation, from, to, func(e agentcore.Event) error {
@@ -46,7 +50,7 @@ func Utterances(r database.Reader, conversation, from, to int64, limit int) (sai
 		case agentcore.Result:
 			u.Text = body.Output.Say
 		}
-		if u.Text != "" {
+		if u.Text != "" && !blocked[e.Seq] {
 			said = append(said, u)
 		}
 		if limit -= len(u.Text); limit <= 0 {
@@ -59,4 +63,17 @@ func Utterances(r database.Reader, conversation, from, to int64, limit int) (sai
 		err = nil
 	}
 	return said, reached, err
+}
+
+// blockedMessages finds the messages from one event to another that a hook has kept from the model.
+func blockedMessages(r database.Reader, conversation, from, to int64) (map[int64]bool, error) {
+	const lag = 1000 // a verdict comes before the model's next reply, so far sooner
+	verdicts, err := database.All(r, `SELECT body FROM events WHERE conversation = $1 AND seq > $2 AND seq <= $3 AND kind = $4`,
+		database.Args{conversation, from, to + lag, agentcore.Hooked{}.Kind()},
+		func(h *agentcore.Hooked) []any { return []any{database.JSON{Of: h}} })
+	blocked := map[int64]bool{}
+	for _, verdict := range verdicts {
+		blocked[verdict.Message] = verdict.Blocked()
+	}
+	return blocked, err
 }

@@ -73,6 +73,8 @@ func Describe(body agentcore.Body) (from, text string) {
 		return "approval", fmt.Sprintf("%s asked for %s: %s", b.ID, b.Tool, b.Action)
 	case agentcore.Decided:
 		return "approval", b.ID + ": " + Verdict(b)
+	case agentcore.Hooked:
+		return "hook", strings.Join(b.Explain(), "\n")
 	case agentcore.Condensed:
 		return "summary", b.Messages[0].Text
 	case agentcore.Ended:

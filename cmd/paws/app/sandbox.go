@@ -16,6 +16,7 @@ import (
 	"paws/agentcore/sandbox"
 	"paws/agentcore/sandbox/netguard"
 	"paws/agentcore/security"
+	"paws/agentcore/skills"
 	"paws/agentcore/tools/terminal"
 	"paws/coordinator"
 	"paws/coordinator/people"
@@ -91,6 +92,7 @@ func (a *App) sandboxOptions() (sandbox.Options, error) {
 	section := a.cfg.Sandbox
 	options := sandbox.Options{
 		Folder: a.path("workspaces"), Hide: a.cfg.PrivatePaths(), Image: section.Image,
+		Optional: []sandbox.Mount{{Path: a.path(skills.Folder), At: skillsPlace}},
 		Limits: sandbox.Limits{
 			Time: section.Limits.Time, Memory: int64(section.Limits.Memory), Processes: section.Limits.Processes,
 			Output: int64(section.Limits.Output), FileSize: int64(section.Limits.FileSize),
