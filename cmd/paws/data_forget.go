@@ -50,7 +50,7 @@ func describeSubject(s app.Subject) {
 	fmt.Printf(`This erases %s for good:
   their names, timezone and links between accounts (%s)
   their private notes (%d), the notes that they wrote in groups, and their tasks (%d)
-  their direct chats, with search index, workspaces, undo history and media (%s)
+  their direct chats, with search index, workspaces, undo history, browser profiles and media (%s)
   their queued messages, and what they were overheard to say
 Their spending stays in the totals, as anonymous.
 It cannot erase:

@@ -115,14 +115,17 @@ func (a *App) forget(ctx context.Context, request ForgetRequest) (f Forgotten, e
 	return f, errors.Join(err, listErr)
 }
 
-// filesOf returns a room's workspace, and the file editor's undo history of it.
+// filesOf returns a room's workspace, its browser profile, and the file editor's undo history.
 func (a *App) filesOf(room string) []string {
 	workspace := coordinator.Workspace(a.coordinator.Workspaces, room)
 	resolved, err := filepath.EvalSymlinks(workspace)
 	if err != nil {
 		resolved = workspace
 	}
-	return []string{workspace, filepath.Join(a.path("undo"), fmt.Sprintf("%.16x", sha256.Sum256([]byte(resolved))))}
+	return []string{
+		workspace, filepath.Join(a.path("browser"), filepath.Base(workspace)),
+		filepath.Join(a.path("undo"), fmt.Sprintf("%.16x", sha256.Sum256([]byte(resolved)))),
+	}
 }
 
 // removeAll also empties read-only folders, such as Go's module cache. It follows no link.

@@ -1,6 +1,6 @@
 // Package backup writes a data folder into one archive, and puts one back.
 //
-// An archive is a zip file with the folder under data/, the persona and skills that lie
+// An archive is a zip file with the folder under data/, a persona that lies
 // beside the config under config/, and a manifest. It appears whole or not at all. No link
 // is followed in either direction. A restore changes nothing until the whole archive has
 // been unpacked and checked, and it deletes nothing.
@@ -28,6 +28,7 @@ const (
 	dataFolder   = "data"
 	configFolder = "config"
 	mainDatabase = "paws.db"
+	persona      = "PERSONA.md"
 	asidePrefix  = "before-restore-"
 
 	maxDepth = 200
@@ -70,14 +71,11 @@ func escape(name string) string { return (&url.URL{Path: name}).EscapedPath() }
 
 func databases() []string { return []string{mainDatabase, "whatsapp.db"} }
 
-// instructions names what may lie in the data folder or beside the config.
-func instructions() []string { return []string{"PERSONA.md", "skills"} }
-
 // transient reports whether an entry of the data folder is never archived as it stands.
 func transient(name string) bool {
 	hasPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
 	return slices.ContainsFunc(append(databases(), ".", asidePrefix), hasPrefix) ||
-		slices.Contains([]string{"control.sock", "chat.log", "undo", "lost+found"}, name)
+		slices.Contains([]string{"control.sock", "chat.log", "undo", "browser", "lost+found"}, name)
 }
 
 // inWorkspace reports whether an entry lies where a chat's tools write. Nothing trusts

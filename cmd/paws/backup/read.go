@@ -119,7 +119,7 @@ func restorable(name string, kind fs.FileMode) bool {
 	case kind != 0 && kind != fs.ModeDir && kind != fs.ModeSymlink, strings.Count(name, "/") > maxDepth:
 		return false
 	case folder == configFolder+"/":
-		return slices.Contains(instructions(), base)
+		return base == persona && kind == 0
 	case folder == dataFolder+"/":
 		return !transient(base) || slices.Contains(databases(), base) && kind == 0
 	}

@@ -102,7 +102,7 @@ func (a *archive) sources(in Installation) map[string]string {
 
 // displaced lists what has to leave the data folder. Files that are not paws's stay.
 func (a *archive) displaced(in Installation) []string {
-	names := append(instructions(), "workspaces", "media", "undo", "credentials")
+	names := []string{persona, "skills", "workspaces", "media", "undo", "browser", "credentials"}
 	for _, name := range databases() {
 		names = append(names, name, name+"-wal", name+"-shm")
 	}

@@ -131,8 +131,8 @@ func (w *writer) installation(scratch string) error {
 	if err := w.tree(w.in.DataDir, dataFolder, func(name string) bool { return !transient(name) }); err != nil {
 		return err
 	}
-	if folder := w.in.configDir(); folder != "" {
-		if err := w.tree(folder, configFolder, func(name string) bool { return slices.Contains(instructions(), name) }); err != nil {
+	if folder := w.in.configDir(); folder != "" && exists(filepath.Join(folder, persona)) {
+		if err := w.tree(folder, configFolder, func(name string) bool { return name == persona }); err != nil {
 			return err
 		}
 	}
@@ -228,14 +228,14 @@ func (w *writer) folder(parent *os.Root, name string) error {
 	return w.each(folder, name, children)
 }
 
-var errOutside = errors.New("it is a link that leads out of the folder, so back up its target yourself")
+var errOutside = errors.New("it is a link to something outside the data folder, so back up its target yourself")
 
 func (w *writer) link(parent *os.Root, name string) error {
 	target, err := parent.Readlink(path.Base(name))
 	if err != nil {
 		return w.leaveOut(name, err)
 	}
-	if !inWorkspace(name) && leadsOut(w.top, below(name), target) {
+	if path.Dir(name) == configFolder || !inWorkspace(name) && leadsOut(w.top, below(name), target) {
 		return w.leaveOut(name, errOutside)
 	}
 	return w.add(name, fs.ModeSymlink|fs.ModePerm, w.Created, strings.NewReader(target))

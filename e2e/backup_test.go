@@ -1,0 +1,140 @@
+package e2e
+
+import (
+	"database/sql"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"paws/internal/fake/fakeslack"
+)
+
+// prints runs a command that must succeed and print each of the wanted texts.
+func (in *installation) prints(args []string, wanted ...string) string {
+	in.t.Helper()
+	output := in.output("", args...)
+	for _, want := range wanted {
+		if !strings.Contains(output, want) {
+			in.t.Errorf("paws %s printed no %q:\n%s", strings.Join(args, " "), want, output)
+		}
+	}
+	return output
+}
+
+func (in *installation) declines(want string, args ...string) {
+	in.t.Helper()
+	if r := in.run("", args...); r.code != 1 || !strings.Contains(r.stderr, want) {
+		in.t.Errorf("paws %s should fail with %q: %+v", strings.Join(args, " "), want, r)
+	}
+}
+
+// alter changes the database of a paws that is stopped.
+func (in *installation) alter(statement string) {
+	in.t.Helper()
+	db, err := sql.Open("sqlite", filepath.Join(in.dataDir, "paws.db"))
+	in.must(err)
+	defer db.Close()
+	_, err = db.Exec(statement)
+	in.must(err)
+}
+
+func TestBackupWipeAndRestoreKeepsTasksLoginsAndTotals(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	is := paws.useIssuer()
+	is.signIn(is.usePlan(false)...)
+	paws.output("hello\n", "chat")
+	paws.output("", "tasks", "add", "--cron", "0 8 1 1 *", "--timezone", "Asia/Tokyo", "water the plants")
+	tasks, totals, login := paws.tasks(), paws.usage(), paws.output("", "login", "status")
+
+	paws.prints([]string{"backup", "b.zip"}, "not encrypted", "sign-ins", "are not in it")
+	paws.declines("--force", "backup", "b.zip")
+	paws.declines("--force", "restore", "b.zip")
+	paws.must(os.RemoveAll(paws.dataDir))
+	paws.declines("holds no data", "backup", "--force", "b.zip")
+	paws.dataDir = filepath.Join(paws.home, "elsewhere")
+	paws.set("data_dir", "%q", paws.dataDir)
+	paws.prints([]string{"restore", "b.zip"}, "Restored", "single-use")
+
+	if got := paws.tasks(); len(got) != 1 || !reflect.DeepEqual(got, tasks) {
+		t.Errorf("the tasks are %v, not %v", got, tasks)
+	}
+	if got := paws.usage(); got.Calls != 1 || !reflect.DeepEqual(got, totals) {
+		t.Errorf("the totals are %+v, not %+v", got, totals)
+	}
+	paws.prints([]string{"login", "status"}, login)
+	is.checkPrivate()
+	paws.output("still signed in?\n", "chat")
+
+	paws.alter(`UPDATE schema_versions SET version = version + 1`)
+	paws.output("", "backup", "newer.zip")
+	paws.declines("newer version", "restore", "--force", "newer.zip")
+}
+
+func TestNothingIsSaidTwiceAfterARestore(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	gate := make(chan struct{})
+	model := paws.useModel(holdFirst(gate, repeat))
+	chat := paws.useSlack()
+	server := paws.serve()
+	chat.AwaitSocket(1)
+	chat.say("in flight")
+	model.awaitCalls(1)
+	chat.FailAlways("chat.postMessage", fakeslack.Unavailable())
+	chat.say("!memory") // whose reply cannot leave
+	paws.await("a failed send", func() bool { return chat.Calls("chat.postMessage") > 0 })
+	paws.output("", "backup", "b.zip")
+	paws.declines("stop it first", "restore", "--force", "b.zip")
+
+	chat.FailAlways("chat.postMessage", fakeslack.Fault{})
+	close(gate)
+	chat.await(2)
+	chat.say("after the backup")
+	said := chat.await(3)
+	server.stop()
+
+	paws.prints([]string{"restore", "--force", "b.zip"}, "set aside: 2", "before-restore-")
+	paws.prints([]string{"queue"}, "message", "reply", "time of the backup")
+	paws.serve()
+	chat.AwaitSocket(2)
+	chat.say("and now")
+	chat.expectOnly(append(said, "re: and now")...)
+}
+
+func TestAMoveToAnotherMachineLosesNoMessage(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	paws.useModel(repeat)
+	chat := paws.useSlack()
+	server := paws.serve()
+	chat.AwaitSocket(1)
+	chat.say("before")
+	chat.expect("re: before")
+	server.stop()
+	paws.output("", "backup", "b.zip")
+	chat.say("meanwhile")
+	chat.Expire()
+	paws.must(os.RemoveAll(paws.dataDir))
+	paws.output("", "restore", "--resume", "b.zip")
+	paws.serve()
+	chat.expectOnly("re: before", "re: meanwhile")
+}
+
+func TestARestoreSkipsTheRunsThatMayHaveHappened(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	paws.output("", "tasks", "add", "--remind", "--at", "in 1h", "once")
+	paws.output("", "tasks", "add", "--remind", "--every", "1h", "hourly")
+	paws.output("", "tasks", "add", "--remind", "--at", "in 2h", "still to come")
+	paws.alter(`UPDATE tasks SET due = 1000, definition = json_set(definition, '$.timing.at', '1970-01-01T00:00:01Z') WHERE id < 3`)
+	paws.output("", "backup", "b.zip")
+	paws.prints([]string{"restore", "--force", "b.zip"}, "Task 1 is paused")
+	tasks := paws.tasks()
+	if tasks[0].State != "paused" || tasks[1].State != "active" || !tasks[1].Next.After(time.Now().Add(-patience)) || tasks[2].State != "active" {
+		t.Errorf("the tasks are %+v", tasks)
+	}
+}
