@@ -43,13 +43,33 @@ func (c *Coordinator) withdraw(tx *database.Tx, w leftover, as lanes.State, note
 		return err
 	}
 	turn := w.platform + ":" + w.Key
-	err := errors.Join(c.Ledger.Abandon(tx, turn), chats.ForgetApproval(tx, turn), chats.SetPreview(tx, turn, ""))
+	err := errors.Join(c.Ledger.Abandon(tx, turn), chats.ForgetApproval(tx, turn), chats.SetPreview(tx, turn, ""), c.closeTurn(tx, w))
 	for _, hook := range c.onErrandEnd {
 		if err == nil && w.Errand != nil {
 			err = hook(tx, *w.Errand, agentcore.Ended{Ending: agentcore.Stopped})
 		}
 	}
 	return err
+}
+
+// closeTurn ends a turn that has begun. Left unanswered in the conversation, its
+// request would be carried out with the next message, perhaps for a second time.
+func (c *Coordinator) closeTurn(tx *database.Tx, w leftover) error {
+	if w.State == lanes.Waiting {
+		return nil
+	}
+	state, err := chats.Load(tx, w.Conversation)
+	if err != nil || state.Status == agentcore.StatusIdle {
+		return err
+	}
+	d := &agentcore.Draft{State: state}
+	d.End(agentcore.Stopped, "")
+	d.Add(
+		agentcore.Message{Ref: w.Message.ID, Text: "[system: the request above has been withdrawn. It may have been carried out already.]"},
+		agentcore.Reply{Text: "I will take it up again only if I am asked to."},
+	)
+	d.End(agentcore.Stopped, "")
+	return c.events.Append(tx, w.Conversation, d)
 }
 
 // spoolMark is how a stored event or parcel starts to name a file in a spool. No chat

@@ -46,13 +46,13 @@ func (c *cli) backup() *cobra.Command {
 
 func describeBackup(file string, w backup.Written) {
 	fmt.Printf("Wrote %s (%s).\n", file, humanize.IBytes(uint64(w.Size)))
-	secrets := []string{"every chat's files"}
-	for _, part := range [][2]string{{"paws.db", "every conversation and note"}, {"credentials", "your model sign-ins"}, {"whatsapp.db", "the keys of the WhatsApp link"}} {
+	secrets := []string{"the chats' files"}
+	for _, part := range [][2]string{{"paws.db", "all conversations and notes"}, {"credentials", "your model sign-ins"}, {"whatsapp.db", "the keys of the WhatsApp link"}} {
 		if w.Has(part[0]) {
 			secrets = append(secrets, part[1])
 		}
 	}
-	fmt.Printf("It is not encrypted, so keep it private. It holds %s.\n", strings.Join(secrets, ", "))
+	fmt.Printf("It is not encrypted, so keep it private. It holds: %s.\n", strings.Join(secrets, ", "))
 	fmt.Println("The config and its .env, with your API keys and bot tokens, are not in it.")
 	if w.SharedDatabase {
 		fmt.Println("The database is not in it either: conversations, notes, tasks and spending are in PostgreSQL. Back that up with pg_dump.")

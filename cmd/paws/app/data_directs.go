@@ -18,12 +18,16 @@ import (
 
 const terminalOwner = terminal.Platform + ":" + terminal.Owner
 
-// lookUp returns the person behind an account as someone typed it on the command line.
-func (a *App) lookUp(r database.Reader, typed string) (people.Person, error) {
+// readAccount reads an account as someone typed it on the command line, where only a phone number needs no platform.
+func readAccount(typed string) (string, error) {
 	account, err := people.ParseAccount(typed, terminal.Platform)
-	if err != nil {
-		return people.Person{}, err
+	if err != nil && strings.HasPrefix(typed, "slack:U") && strings.Trim(typed[len("slack:"):], "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == "" {
+		return typed, nil // an id need not have a digit
 	}
+	return account, err
+}
+
+func (a *App) personOf(r database.Reader, account string) (people.Person, error) {
 	return a.coordinator.People.Lookup(r, account, bridges.Chat{}, nil)
 }
 
@@ -73,7 +77,7 @@ func (a *App) isDirect(r database.Reader, p people.Person, room string) (bool, e
 	case chat.Platform == terminal.Platform:
 		return slices.Contains(p.Accounts, terminalOwner), nil
 	case chat.Platform == whatsapp.Platform: // a direct chat is named after the account
-		other, err := a.coordinator.People.Lookup(r, room, bridges.Chat{}, nil)
+		other, err := a.personOf(r, room)
 		return other.ID == p.ID, err
 	case chat.Platform == slack.Platform && strings.HasPrefix(chat.ID, "D"):
 		return aloneIn(r, p, room)

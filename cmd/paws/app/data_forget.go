@@ -46,7 +46,11 @@ type Forgotten struct {
 }
 
 func (a *App) subject(r database.Reader, request ForgetRequest) (s Subject, err error) {
-	p, err := a.lookUp(r, request.Account)
+	account, err := readAccount(request.Account)
+	if err != nil {
+		return s, err
+	}
+	p, err := a.personOf(r, account)
 	if err != nil {
 		return s, err
 	}

@@ -75,10 +75,14 @@ func (a *App) importRecords(ctx context.Context, r ImportRequest) (result Import
 func (a *App) importOwner(typed string) (owner people.Person, err error) {
 	accounts := []string(a.cfg.Owners)
 	if typed != "" || len(accounts) == 0 {
-		accounts = []string{cmp.Or(typed, terminalOwner)}
+		account, err := readAccount(cmp.Or(typed, terminalOwner))
+		if err != nil {
+			return owner, err
+		}
+		accounts = []string{account}
 	}
 	for i, account := range accounts {
-		p, err := a.lookUp(a.db, account)
+		p, err := a.personOf(a.db, plainAccount(account))
 		switch {
 		case err != nil:
 			return p, err
@@ -173,7 +177,7 @@ func (a *App) importTarget(r database.Reader, ownersRooms []string, task importe
 	if task.Account == "" || chat.Platform == whatsapp.Platform {
 		return chat, nil
 	}
-	p, err := a.lookUp(r, task.Account)
+	p, err := a.personOf(r, task.Account)
 	if err != nil {
 		return chat, err
 	}

@@ -77,7 +77,9 @@ func (r *reader) readTasks(workspace *os.Root) {
 		err := json.Unmarshal([]byte(text), &j)
 		name := fmt.Sprintf("task %q", cutRunes(r.mask("a task's name", cmp.Or(j.Name, j.ID, j.JobID, fmt.Sprint(i+1))), 60))
 		task := Task{Name: name}
-		if err == nil {
+		if failure, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			err = fmt.Errorf("its field %q cannot be a %s", strings.ToLower(failure.Field), failure.Value)
+		} else if err == nil {
 			err = r.convert(j, &task, time.Now())
 		}
 		if err != nil {
