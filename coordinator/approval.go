@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"paws/agentcore"
 	"paws/bridges"
@@ -62,7 +63,7 @@ func (t *turn) await(tx *database.Tx, q agentcore.Approval, posts []post) error 
 		q.Tool, q.Reason, q.Action, q.ID, patience.Minutes()))
 	question.Buttons = decisionButtons(q.ID)
 	if !t.Approvals.mayDecide(t.person, t.person.ID) {
-		if err := t.Alert(tx, "", fmt.Sprintf("For `%s` in `%s`: %s", t.person.ID, t.Message.Chat.Key(), question.Text)); err != nil {
+		if err := t.tellDeciders(tx, fmt.Sprintf("For `%s` in `%s`: %s", t.person.ID, t.Message.Chat.Key(), question.Text)); err != nil {
 			return err
 		}
 		question.Text += " Only an owner or an approver can."
@@ -71,6 +72,24 @@ func (t *turn) await(tx *database.Tx, q agentcore.Approval, posts []post) error 
 		return err
 	}
 	return t.claim.Postpone(tx, "waiting for approval", patience)
+}
+
+// tellDeciders posts a question to the owners and the approvers, who may not be in its chat.
+func (c *Coordinator) tellDeciders(tx *database.Tx, text string) error {
+	var members []string
+	for _, account := range c.Approvals.Approvers {
+		person, err := c.People.Lookup(tx, account, bridges.Chat{}, nil)
+		if err != nil {
+			return err
+		}
+		if person.Role == people.Member { // an owner is alerted, and anyone else may not decide
+			members = append(members, account)
+		}
+	}
+	if err := c.tellAccounts(tx, members, "", text); err != nil {
+		return err
+	}
+	return c.Alert(tx, "", text)
 }
 
 // takeDecision puts the decision on a waiting turn's question into its draft, if there is one by now.
@@ -96,8 +115,11 @@ func (t *turn) dropQuestion(tx *database.Tx, waiting *agentcore.Approval) error 
 // decide returns /approve or /deny.
 func (c *Coordinator) decide(approved bool) func(*database.Tx, commands.Request) (commands.Reply, error) {
 	return func(tx *database.Tx, r commands.Request) (commands.Reply, error) {
-		id, reason, _ := strings.Cut(r.Args, " ")
-		id = strings.ToLower(strings.Trim(id, "`."))
+		id, reason := r.Args, ""
+		if i := strings.IndexFunc(id, unicode.IsSpace); i >= 0 {
+			id, reason = id[:i], strings.TrimSpace(id[i:])
+		}
+		id = strings.ToLower(strings.Trim(id, "`.,:!"))
 		open, err := chats.Undecided(tx, r.Message.Chat.Key(), id)
 		// A refusal may go straight on to its reason. An approval never guesses.
 		if err == nil && len(open) == 0 && !approved && (len(id) != idLength || reason != "") {

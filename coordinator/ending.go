@@ -2,7 +2,6 @@ package coordinator
 
 import (
 	"slices"
-	"strings"
 
 	"paws/agentcore"
 	"paws/bridges"
@@ -22,7 +21,7 @@ func (t *turn) reply(text string) post {
 // posts addresses what a step has for the user.
 func (t *turn) posts(d *agentcore.Draft) (posts []post) {
 	for _, said := range d.Posts {
-		if staysSilent(said.Text) {
+		if isSilence(said.Text) {
 			said.Text = ""
 		}
 		if said.Text != "" || said.File != nil {
@@ -32,17 +31,6 @@ func (t *turn) posts(d *agentcore.Draft) (posts []post) {
 		}
 	}
 	return posts
-}
-
-// staysSilent reports whether a text is the silence marker, perhaps after a model's thinking.
-// Any turn may give it: a model that has seen an errand in its conversation knows the marker.
-func staysSilent(text string) bool {
-	for _, tag := range []string{"think", "thinking"} {
-		if _, rest, ok := strings.Cut(text, "</"+tag+">"); ok && strings.HasPrefix(text, "<"+tag+">") {
-			text = rest
-		}
-	}
-	return isSilence(text)
 }
 
 // say puts posts in the outbox. If they leave a preview unused, it gets lastWords.
@@ -70,7 +58,7 @@ func (t *turn) finish(tx *database.Tx, d *agentcore.Draft) error {
 		return t.end(tx, posts, agentcore.Ended{Ending: agentcore.Answered}, []string{t.Message.ID}, 0)
 	}
 	asked := t.Errand == nil && (t.Message.Direct || t.Message.Addressed)
-	spoke := t.sentFile || slices.ContainsFunc(d.Turn.Said, func(text string) bool { return !staysSilent(text) })
+	spoke := t.sentFile || slices.ContainsFunc(d.Turn.Said, func(text string) bool { return !isSilence(text) })
 	if ended.Ending == agentcore.Answered && asked && len(posts) == 0 && !spoke {
 		posts = append(posts, t.reply("(I have nothing to add.)"))
 	}

@@ -85,4 +85,13 @@ func (c *Coordinator) OnErrandEnd(f func(*database.Tx, Errand, agentcore.Ended) 
 	c.onErrandEnd = append(c.onErrandEnd, f)
 }
 
-func isSilence(text string) bool { return strings.Trim(text, " \n.`*_\"'") == silence }
+// isSilence reports whether a text is the silence marker, perhaps after a model's thinking.
+// Any turn may give it: a model that has seen an errand in its conversation knows the marker.
+func isSilence(text string) bool {
+	for _, tag := range []string{"think", "thinking"} {
+		if _, rest, ok := strings.Cut(text, "</"+tag+">"); ok && strings.HasPrefix(text, "<"+tag+">") {
+			text = rest
+		}
+	}
+	return strings.Trim(text, " \n.`*_\"'") == silence
+}

@@ -153,6 +153,12 @@ func (p post) key(chunk int) string {
 
 func keyPrefix(about string) string { return fmt.Sprintf("%.6X", sha256.Sum256([]byte(about))) }
 
+// sameAnswer reports whether two keys are of chunks about one message. An intake's keys never are.
+func sameAnswer(a, b string) bool {
+	none := keyPrefix("")
+	return len(a) == 2*len(none) && !strings.Contains(a, "/") && a[:len(none)] != none && strings.HasPrefix(b, a[:len(none)])
+}
+
 // Announce posts a text in a chat, outside any turn. Texts with the same non-empty once are posted a single time.
 func (c *Coordinator) Announce(tx *database.Tx, chat bridges.Chat, once, text string) error {
 	l, err := c.link(chat.Platform)

@@ -94,3 +94,31 @@ func TestTheSilenceMarkerIsNeverShown(t *testing.T) {
 		w.expect("olga", "The marker is NO_REPLY")
 	})
 }
+
+func TestRetrySendsAllOfARefusedAnswerInOrder(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.model.delay = time.Minute
+		w.platform.fault = func(bridges.Outgoing) (bool, error) { return false, sendError(bridges.Refused) }
+		w.start()
+		w.model.will(text("old"), text("1|2|3"))
+		for range 2 {
+			w.say("max", "count")
+			w.wait(2 * time.Minute)
+		}
+		w.platform.set(func() { w.platform.fault = nil })
+		w.say("max", "/retry")
+		w.expect("max", "1", "2", "3", "failed 1m0s ago")
+	})
+}
+
+func TestRetrySaysWhenAMessageFailed(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.model.delay = time.Hour
+		w.start()
+		w.model.will(failure(llm.Quota))
+		w.say("max", "hello")
+		w.wait(time.Hour + time.Second)
+		w.say("max", "/retry")
+		w.expect("max", "quota", "failed 1s ago")
+	})
+}

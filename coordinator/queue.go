@@ -73,7 +73,7 @@ func inRoom(lane, room string) bool {
 // retry is /retry. It takes the room's newest failure that is the asker's own, or anyone's for an owner.
 func (c *Coordinator) retry(tx *database.Tx, r commands.Request) (commands.Reply, error) {
 	l, room := c.links[r.Message.Chat.Platform], r.Message.Chat.Room()
-	var newest lanes.Item
+	var failed []lanes.Item
 	for _, q := range []*lanes.Queue{l.intake, l.outbox} {
 		items, err := q.SetAside(tx, room, maxListed)
 		if err != nil {
@@ -81,14 +81,22 @@ func (c *Coordinator) retry(tx *database.Tx, r commands.Request) (commands.Reply
 		}
 		for _, item := range items {
 			mine := item.Sender == r.Person.ID || r.Person.Role == people.Owner || r.Message.Direct
-			if mine && inRoom(item.Lane, room) && item.ID > newest.ID {
-				newest = item
+			if mine && inRoom(item.Lane, room) {
+				failed = append(failed, item)
 			}
 		}
 	}
-	if newest.ID == 0 {
+	if len(failed) == 0 {
 		return commands.Say("Nothing of yours has failed here.")
 	}
-	age := tx.Now().Sub(newest.Created).Round(time.Second)
-	return commands.Reply{Text: fmt.Sprintf("Trying again what failed %s ago.", age)}, c.Requeue(tx, newest.ID)
+	slices.SortFunc(failed, func(a, b lanes.Item) int { return cmp.Compare(a.ID, b.ID) })
+	newest := failed[len(failed)-1]
+	for _, item := range failed {
+		if item.ID == newest.ID || (item.Queue == newest.Queue && item.Lane == newest.Lane && sameAnswer(item.Key, newest.Key)) {
+			if err := c.Requeue(tx, item.ID); err != nil {
+				return commands.Reply{}, err
+			}
+		}
+	}
+	return commands.Say("Trying again what failed %s ago.", tx.Now().Sub(newest.Settled).Round(time.Second))
 }

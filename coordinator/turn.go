@@ -38,6 +38,7 @@ type turn struct {
 	asked    *chats.Approval // what an earlier attempt has asked
 	sentFile bool
 	joiner   *request // the next message to join, if it must be fetched first
+	joined   int      // the bytes that have joined this step before it
 }
 
 // beginTurn is the intake's handler. If the turn needs nothing fetched, its first
@@ -178,6 +179,7 @@ func (t *turn) run(ctx context.Context) error {
 		switch cause := context.Cause(ctx); {
 		case errors.Is(cause, lanes.ErrFenced):
 			return cause
+		case errors.Is(cause, lanes.ErrInterrupted) && d.Status == agentcore.StatusIdle: // too late: the log has the answer
 		case errors.Is(cause, lanes.ErrInterrupted):
 			d.Posts = nil // the user has been told that it stopped
 			d.End(agentcore.Stopped, "")
@@ -319,12 +321,17 @@ func (t *turn) postpone(tx *database.Tx) error {
 // must be fetched first, it returns that one.
 func (t *turn) join(tx *database.Tx, d *agentcore.Draft) (unfetched *request, err error) {
 	size := 0
+	if t.joiner != nil { // the step goes on gathering where its last commit stopped
+		size = t.joined
+	}
 	err = t.claim.Join(tx, joinedNote+t.claim.Key, func(item lanes.Item) (bool, error) {
 		r, err := decodeRequest(item)
 		if size += len(r.Message.Text); err != nil || r.Conversation != t.Conversation || !r.chat() || !t.chat() || size > maxJoin {
 			return false, nil //nolint:nilerr // an unreadable item fails in its own turn, not in this one
 		}
 		if t.inputs.needsFetch(r) {
+			before := size - len(r.Message.Text)
+			tx.OnCommit(func() { t.joined = before })
 			unfetched = &r
 			return false, nil
 		}

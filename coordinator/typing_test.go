@@ -107,3 +107,28 @@ func TestACaughtTextIsNeitherQuotedNorReadFromAThread(t *testing.T) {
 		w.promptLacks("hush")
 	})
 }
+
+func TestDecisionsAsPeopleTypeThem(t *testing.T) {
+	for _, c := range []struct{ typed, want string }{
+		{"/approve ID, thanks", "Approved."},
+		{"/approve ID!", "Approved."},
+		{"/deny ID\ntoo risky", "Denied."},
+	} {
+		t.Run(c.typed, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				_, id := askToPush(w)
+				w.say("olga", strings.Replace(c.typed, "ID", id, 1))
+				w.expect("olga", c.want)
+			})
+		})
+	}
+}
+
+func TestApproversHearOfARequestThatTheyMayDecide(t *testing.T) {
+	scenario(t, func(w *world) {
+		_, id := askToPush(w, "test:mia", "test:olga", "test:leaver")
+		w.expect("mia", "!approve "+id)
+		w.expect("olga", "!approve "+id)
+		w.expect("leaver")
+	})
+}
