@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -63,6 +64,22 @@ func TestExample(t *testing.T) {
 			t.Errorf("a secret shows in %s", printed)
 		}
 	}
+}
+
+func TestExampleWithEverySettingSwitchedOn(t *testing.T) {
+	example, err := os.ReadFile("../../config.example.yaml")
+	equal(t, err, nil)
+	for name, value := range map[string]string{
+		"MODEL_KEY": "sk-1", "SLACK_BOT_TOKEN": "xoxb-1", "SLACK_APP_TOKEN": "xapp-1", "DISCORD_TOKEN": "d", "PAWS_API_KEY": "0123456789abcdef",
+	} {
+		t.Setenv(name, value)
+	}
+	path := filepath.Join(t.TempDir(), "config.yaml")
+	equal(t, os.WriteFile(path, regexp.MustCompile(`(?m)^#(  |[a-z])`).ReplaceAll(example, []byte("$1")), 0o600), nil)
+	c := load(t, path)
+	equal(t, c.Ready(), nil)
+	equal(t, len(c.Budgets), 2)
+	equal(t, c.Bridges.WhatsApp.Allow[0], "+4915112345678")
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
