@@ -51,7 +51,7 @@ func (d *decoder) decode(node *yaml.Node, v reflect.Value, at place) error {
 }
 
 func runCheck(v reflect.Value, at place) error {
-	if value, ok := v.Addr().Interface().(interface{ check(place) error }); ok {
+	if value, ok := reflect.TypeAssert[interface{ check(place) error }](v.Addr()); ok {
 		return value.check(at)
 	}
 	return nil

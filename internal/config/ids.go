@@ -11,7 +11,7 @@ import (
 // id, or ids with commas between them, which lets one variable hold several.
 type IDs []string
 
-func (ids *IDs) check(at place) error {
+func (ids *IDs) check(at place) error { //nolint:unparam // the decoder looks for this signature
 	clean := make(IDs, 0, len(*ids))
 	var lines []int
 	for i, item := range *ids {

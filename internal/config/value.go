@@ -22,7 +22,7 @@ func isSingle(t reflect.Type) bool {
 	case reflect.Pointer:
 		return isSingle(t.Elem())
 	case reflect.Struct, reflect.Map, reflect.Slice:
-		_, ok := reflect.Zero(reflect.PointerTo(t)).Interface().(parser)
+		_, ok := reflect.TypeAssert[parser](reflect.Zero(reflect.PointerTo(t)))
 		return ok || t == reflect.TypeFor[decimal.Decimal]()
 	default:
 		return true

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -56,9 +57,7 @@ func (f *fixture) holds(name, want string) {
 
 func (f *fixture) call(command, name string, more args) (string, error) {
 	all := args{"command": command, "path": name}
-	for key, value := range more {
-		all[key] = value
-	}
+	maps.Copy(all, more)
 	encoded, err := json.Marshal(all)
 	if err != nil {
 		return "", err
