@@ -124,6 +124,30 @@ func TestAMoveToAnotherMachineLosesNoMessage(t *testing.T) {
 	chat.expectOnly("re: before", "re: meanwhile")
 }
 
+func TestOnPostgresABackupHoldsFilesAndSaysSo(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	paws.useModel(obeys)
+	db := paws.usePostgres()
+	paws.addHomeOf("picoclaw")
+	paws.output("", "import")
+	paws.chatHolds(`call memory {"action":"search","text":"cat"}`, "Miso")
+	paws.prints([]string{"backup", "b.zip"}, "pg_dump")
+	paws.must(os.RemoveAll(paws.dataDir))
+	paws.dataDir += "2"
+	paws.env = append(paws.env, "DATA="+paws.dataDir)
+	paws.prints([]string{"restore", "b.zip"}, "pg_restore")
+	paws.chatHolds("/new\nhello", "You are small.")
+
+	db.number(`UPDATE events SET time = 1000 WHERE conversation = 1 RETURNING 0`)
+	paws.set("retention", "{conversations: 1d, set_aside: 1d, idle_threads: 1d}")
+	paws.prints([]string{"tidy"}, "Conversations deleted: 1")
+	paws.prints([]string{"forget", "terminal:owner", "--yes"}, "Conversations: 1. Notes: 2.")
+	if left := db.number(`SELECT (SELECT count(*) FROM events) + (SELECT count(*) FROM memory_words)`); left != 0 || paws.usage().Calls != 3 {
+		t.Errorf("%v rows are left, and the totals are %+v", left, paws.usage())
+	}
+}
+
 func TestARestoreSkipsTheRunsThatMayHaveHappened(t *testing.T) {
 	t.Parallel()
 	paws := install(t)

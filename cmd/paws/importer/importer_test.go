@@ -126,6 +126,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	home := homeOf(t, PicoClaw)
 	for text, want := range map[string]string{
 		"\ufeff# A\r\n- é\r\n": "note A: é", "\xff\xfe-\x00 \x00\xe9\x00": "note é", "- caf\xe9": "skipped USER.md: it is not UTF-8",
+		"--- \na: b\n--- \n-\u00a0spaced":     "note spaced",
 		"- key sk-" + strings.Repeat("a", 30): "note key <secret-hidden>", "```\n# no heading\n\n- x\n```": "note ```\n# no heading\n\n- x\n```",
 	} {
 		must(t, os.WriteFile(home+"/workspace/USER.md", []byte(text), 0o600))

@@ -39,10 +39,10 @@ func (r *reader) readPersona(workspace *os.Root) {
 }
 
 func withoutFrontMatter(text string) string {
-	if rest, ok := strings.CutPrefix(text, "---\n"); ok {
-		if header, body, ok := strings.Cut(rest+"\n", "\n---\n"); ok && strings.Contains(header, ":") {
-			return strings.TrimSpace(body)
-		}
+	lines := strings.Split(text, "\n")
+	isRule := func(line string) bool { return strings.TrimSpace(line) == "---" }
+	if end := slices.IndexFunc(lines[1:], isRule); isRule(lines[0]) && end > 0 && strings.Contains(lines[1], ":") {
+		return strings.TrimSpace(strings.Join(lines[end+2:], "\n"))
 	}
 	return text
 }
@@ -117,7 +117,7 @@ func sections(text string) []section {
 	}
 	fenced := false
 	for line := range strings.SplitSeq(text, "\n") {
-		line = strings.TrimRightFunc(line, unicode.IsSpace)
+		line = strings.TrimRightFunc(strings.ReplaceAll(line, "\u00a0", " "), unicode.IsSpace)
 		marker, rest, _ := strings.Cut(line, " ")
 		switch {
 		case strings.HasPrefix(strings.TrimSpace(line), "```"):

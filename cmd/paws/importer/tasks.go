@@ -201,8 +201,8 @@ func (j job) when(now time.Time) (w schedule.When, err error) {
 
 // instant reads a time as OpenClaw does: in UTC, unless it has an offset.
 func instant(text string) (time.Time, error) {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if t, err := time.Parse(layout, text); err == nil {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+		if t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
 			return t, nil
 		}
 	}
