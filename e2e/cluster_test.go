@@ -171,7 +171,7 @@ func TestMigrate(t *testing.T) {
 		t.Errorf("the conversation went on with %+v", asked.Messages)
 	}
 	got := paws.output("/memory search boats\n/remind in 3h rest\n/tasks\n", "chat")
-	if !strings.Contains(got, "called Zoë") || !strings.Contains(got, "stretch") || strings.Count(got, "rest") < 2 {
+	if !strings.Contains(got, "called Zoë") || !strings.Contains(got, "stretch") || !strings.Contains(got, "Reminder 2: once") {
 		t.Errorf("the chat printed:\n%s", got)
 	}
 	if model.checkExactBill(); !bytes.Equal(before, files()) {
