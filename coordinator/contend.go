@@ -77,6 +77,15 @@ func confirmed(ctx context.Context, claim *lanes.Claim, patience time.Duration) 
 	return claim.Confirm(ctx) == nil
 }
 
+// confirm keeps a process that was frozen from taking another step in a turn that has moved on. It waits out an outage.
+func (t *turn) confirm(ctx context.Context) error {
+	for {
+		if err := t.claim.Confirm(ctx); !errors.Is(err, database.ErrUnavailable) || sleep(ctx, time.Second/4) != nil {
+			return err
+		}
+	}
+}
+
 // lastCheck has each HTTP request under ctx confirm the claim again as it is being written, after
 // every wait for a rate limit or a connection. If the claim is gone, the request is cut off.
 func lastCheck(ctx context.Context, claim *lanes.Claim) context.Context {

@@ -71,6 +71,9 @@ func (l *link) attach() {
 	l.sender = lanes.NewWorker(l.DB, maxSends, l.Log)
 	l.sender.Handle(l.outbox, l.beginSend)
 	l.acceptPassed()
+	if remote, ok := l.bridge.(*RemoteBridge); ok {
+		l.DB.Subscribe(followTopic, remote.hear)
+	}
 }
 
 func (l *link) run(ctx context.Context) {

@@ -222,6 +222,11 @@ func (t *turn) next(ctx context.Context) (*agentcore.Draft, error) {
 		t.inputs.fetch(ctx, *t.joiner)
 		return d, nil
 	}
+	if err := t.confirm(ctx); ctx.Err() != nil && err != nil {
+		return d, nil
+	} else if err != nil {
+		return nil, err
+	}
 	return d, t.agent.Step(ctx, d, t.env, &t.calls)
 }
 
@@ -328,6 +333,9 @@ func (t *turn) join(tx *database.Tx, d *agentcore.Draft) (unfetched *request, er
 		r, err := decodeRequest(item)
 		if size += len(r.Message.Text); err != nil || r.Conversation != t.Conversation || !r.chat() || !t.chat() || size > maxJoin {
 			return false, nil //nolint:nilerr // an unreadable item fails in its own turn, not in this one
+		}
+		if t.cannotFetch(r) {
+			return false, nil
 		}
 		if t.inputs.needsFetch(r) {
 			before := size - len(r.Message.Text)

@@ -1,9 +1,9 @@
 # Two paws nodes on one PostgreSQL. See docs/scaling.md.
 #
-# Beside this file, put a config.yaml that has these two lines:
-#   data_dir: /data
+# Beside this file, put a config.yaml that has the line
 #   database_url: ${DATABASE_URL}
-# and a .env with POSTGRES_PASSWORD (letters and digits) and the variables that your config uses. Then:
+# that user 10001 can read, and a .env with POSTGRES_PASSWORD (letters and digits) and
+# the variables that your config uses. Then:
 #   docker compose -f deploy/compose.cluster.yaml up -d --build
 name: paws-cluster
 
@@ -11,16 +11,22 @@ x-node: &node
   build:
     context: ..
     dockerfile: deploy/Dockerfile
-  command: [serve]
   restart: unless-stopped
-  stop_grace_period: 15s
+  stop_grace_period: 30s
+  init: true
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  tmpfs: ["/tmp:exec,mode=1777,size=512m"]
+  logging:
+    driver: local
   env_file: .env
   environment:
     PAWS_CONFIG: /etc/paws/config.yaml
     DATABASE_URL: postgres://paws:${POSTGRES_PASSWORD:?set it in deploy/.env}@postgres/paws?sslmode=disable
   volumes:
     - ./config.yaml:/etc/paws/config.yaml:ro
-    - data:/data # workspaces, media and sign-ins, which every node must see
+    - home:/var/lib/paws # workspaces, media and sign-ins, which every node must see
   depends_on:
     postgres:
       condition: service_healthy
@@ -42,5 +48,5 @@ services:
       retries: 30
 
 volumes:
-  data:
+  home:
   postgres:

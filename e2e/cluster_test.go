@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"paws/cmd/paws/control"
@@ -176,5 +177,49 @@ func TestMigrate(t *testing.T) {
 	}
 	if model.checkExactBill(); !bytes.Equal(before, files()) {
 		t.Error("the SQLite files changed")
+	}
+}
+
+func TestClusterDoctorFindsANodeWithItsOwnFolders(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	pg := paws.usePostgres()
+	paws.useModel(repeat)
+	doctor := func(want string) {
+		t.Helper()
+		paws.await("doctor to say "+want, func() bool { return strings.Contains(paws.run("", "doctor", "--offline").stdout, want) })
+	}
+	pg.join().stop()
+	doctor("warn  shared volume: no node is running")
+	pg.join()
+	pg.join()
+	doctor("ok    shared volume: every running node (2)")
+	pg.join(pg.apart("other"))
+	doctor("has its own " + filepath.Join(paws.home, "other", "workspaces"))
+}
+
+// The model's call for a tool reaches a node that is frozen, and wakes once another has finished the turn.
+func TestClusterFrozenNodeRunsNoTool(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	gate := make(chan struct{})
+	pg, chat := paws.usePostgres(), paws.useSlack()
+	model := paws.useModel(holdFirst(gate, func(r fakemodel.Request) fakemodel.Answer {
+		if len(r.Messages) == 1 {
+			return callTool("file_editor", `{"command": "insert", "path": "notes.txt", "insert_line": 0, "new_str": "added\n"}`)
+		}
+		return fakemodel.Answer{Text: "done"}
+	}))
+	notes := paws.write(filepath.Join(chat.workspace(), "notes.txt"), "old\n")
+	frozen := pg.join()
+	chat.say("Add a line.")
+	model.awaitCalls(1)
+	pg.join()
+	frozen.signal(syscall.SIGSTOP)
+	close(gate)
+	chat.expect("done")
+	frozen.signal(syscall.SIGCONT).stop()
+	if chat.expect("done"); paws.read(notes) != "added\nold\n" {
+		t.Errorf("the file holds %q", paws.read(notes))
 	}
 }

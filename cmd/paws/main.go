@@ -78,7 +78,7 @@ func newCLI() *cobra.Command {
 		return fmt.Errorf(`%w; "%s --help" lists the flags`, err, cmd.CommandPath())
 	})
 	root.PersistentFlags().StringVar(&c.configFlag, "config", "", "the config `file` (default $PAWS_CONFIG, else paws/config.yaml in your config folder)")
-	root.AddCommand(c.serve(), c.chat(), c.queue(), c.conversations())
+	root.AddCommand(c.serve(), c.chat(), c.queue(), c.conversations(), c.migrate())
 	root.AddCommand(slices.Concat(c.usageCommands(), c.loginCommands(), c.taskCommands(), c.setupCommands(), c.dataCommands(), c.serviceCommands())...)
 	return root
 }

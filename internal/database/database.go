@@ -30,7 +30,6 @@ var ErrUnavailable = errors.New("the database is unavailable")
 
 // engine is all that differs between SQLite and PostgreSQL.
 type engine interface {
-	name() string
 	// begin starts a transaction once no other runs, and returns its time.
 	begin(statements) (time.Time, error)
 	// commit returns an error only if nothing was committed, or if closing is closed first.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 )
@@ -24,6 +23,16 @@ var ErrNewer = errors.New("the database is from a newer version of paws; upgrade
 type Schema struct {
 	Name  string
 	Files fs.FS
+}
+
+// Steps lists the migrations for SQLite or for PostgreSQL. Their number is the schema's version.
+func (s Schema) Steps(postgres bool) []string {
+	other := ".postgres.sql"
+	if postgres {
+		other = ".sqlite.sql"
+	}
+	files, _ := fs.Glob(s.Files, "schema/*.sql") // only a bad pattern fails
+	return slices.DeleteFunc(files, func(file string) bool { return strings.HasSuffix(file, other) })
 }
 
 // migration is one file that has yet to run.
@@ -97,14 +106,7 @@ func missingMigrations(r statements, schemas []Schema) ([]migration, error) {
 	var missing []migration
 	unknown := maps.Clone(stored)
 	for _, schema := range schemas {
-		files, err := fs.Glob(schema.Files, "schema/*.sql")
-		if err != nil {
-			return nil, err
-		}
-		files = slices.DeleteFunc(files, func(file string) bool {
-			only := path.Ext(strings.TrimSuffix(file, ".sql"))
-			return only != "" && only != "."+r.engine.name()
-		})
+		files := schema.Steps(r.Shared())
 		if stored[schema.Name] > len(files) {
 			continue
 		}

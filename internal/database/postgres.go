@@ -119,8 +119,6 @@ type postgresEngine struct {
 	serial int64 // of the latest transaction
 }
 
-func (*postgresEngine) name() string { return "postgres" }
-
 const (
 	// Installations in different schemas of one database share neither a lock nor a channel.
 	channel  = `'paws_' || md5(coalesce(current_schema(), ''))`

@@ -111,8 +111,6 @@ func checkCrashed(path string, schemas []Schema) error {
 
 type sqliteEngine struct{ path string }
 
-func (*sqliteEngine) name() string { return "sqlite" }
-
 func (*sqliteEngine) begin(s statements) (time.Time, error) {
 	_, err := s.count(`BEGIN IMMEDIATE`)
 	return time.Now(), err

@@ -113,7 +113,7 @@ func (a *App) open(ctx context.Context, only string) (_ *App, err error) {
 	if err := makeDataDir(cfg); err != nil {
 		return nil, err
 	}
-	if a.db, err = database.Open(ctx, a.path("paws.db"), Schemas()...); err != nil {
+	if a.db, err = a.openDatabase(ctx); err != nil {
 		return nil, err
 	}
 	a.ledger = a.newLedger()
@@ -122,7 +122,7 @@ func (a *App) open(ctx context.Context, only string) (_ *App, err error) {
 	a.control.HandleStream(ChatStream, a.terminal.Serve)
 	for _, add := range []func() error{
 		a.addPeople, a.addAccounting, a.addLogins, a.addWhatsApp, a.addSandbox, a.addWeb, a.addMemory, a.addTasks, a.addQueue,
-		a.addMCP, a.addSkills, a.addPython, a.addBrowser, a.addHooks, a.addReplay, a.addHTTP, a.addDashboard, a.addData,
+		a.addMCP, a.addSkills, a.addPython, a.addBrowser, a.addHooks, a.addReplay, a.addHTTP, a.addDashboard, a.addData, a.addCluster,
 		a.addPairing, a.addStatus, a.addReload,
 	} {
 		if err := add(); err != nil {
@@ -147,7 +147,7 @@ func (a *App) path(name string) string { return filepath.Join(a.cfg.DataDir, nam
 
 // Run works until ctx ends, and then drains.
 func (a *App) Run(ctx context.Context) error {
-	if err := a.control.Listen(ctx, a.cfg.DataDir); err != nil {
+	if err := a.listen(ctx); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)

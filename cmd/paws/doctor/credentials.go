@@ -116,7 +116,7 @@ func withRemedy(cfg *config.Config, check string, err error) Finding {
 
 // checkWhatsApp does not connect, because a second connection would throw the service's out.
 func checkWhatsApp(ctx context.Context, cfg *config.Config, status app.Status) Finding {
-	number, err := linkedNumber(ctx, cfg.DataDir)
+	number, err := linkedNumber(ctx, cfg)
 	if err != nil {
 		return Finding{whatsapp.Platform, Fail, "cannot read the link: " + err.Error(), `If whatsapp.db is damaged, delete it and run "paws login whatsapp".`}
 	} else if number == "" {

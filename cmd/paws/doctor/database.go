@@ -13,6 +13,7 @@ import (
 
 	"paws/cmd/paws/app"
 	"paws/internal/config"
+	"paws/internal/database"
 )
 
 // readOnly opens a database without its process lock. SQLite gives each query a consistent view.
@@ -51,30 +52,27 @@ func inspectSQLite(ctx context.Context, path string) (Finding, error) {
 	} else if verdict != "ok" {
 		return Finding{}, errors.New(verdict)
 	}
-	return checkVersions(ctx, db, "sound", `SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'schema_versions'`)
+	return checkVersions(ctx, db, false, "sound", `SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'schema_versions'`)
 }
 
 // checkPostgres leaves the pages to the server.
 func checkPostgres(ctx context.Context, address string) (finding Finding) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	db, err := sql.Open("pgx", address)
+	db, err := database.PostgresPool(address)
 	if err == nil {
 		defer func() { _ = db.Close() }()
-		finding, err = checkVersions(ctx, db, "PostgreSQL is reachable", `SELECT to_regclass('schema_versions') IS NOT NULL`)
+		finding, err = checkVersions(ctx, db, true, "PostgreSQL is reachable", `SELECT to_regclass('schema_versions') IS NOT NULL`)
 	}
 	if err == nil {
 		return finding
 	}
 	cause := strings.Join(strings.Fields(err.Error()), " ")
-	if strings.Contains(cause, "cannot parse") { // which may repeat the password
-		cause = "the address is malformed"
-	}
 	return Finding{"database", Fail, "cannot use PostgreSQL: " + cause, "Check database_url, and that the server is running."}
 }
 
 // checkVersions compares the stored versions, if a query says that there are any, with this release's.
-func checkVersions(ctx context.Context, db *sql.DB, state, hasVersions string) (Finding, error) {
+func checkVersions(ctx context.Context, db *sql.DB, postgres bool, state, hasVersions string) (Finding, error) {
 	var versioned bool
 	var behind, ahead int
 	err := db.QueryRowContext(ctx, hasVersions).Scan(&versioned)
@@ -82,7 +80,7 @@ func checkVersions(ctx context.Context, db *sql.DB, state, hasVersions string) (
 		err = db.QueryRowContext(ctx, `SELECT coalesce(sum(version), 0) FROM schema_versions`).Scan(&ahead)
 	}
 	for _, schema := range app.Schemas() {
-		files, _ := fs.Glob(schema.Files, "schema/*.sql") // only a bad pattern fails
+		files := schema.Steps(postgres)
 		var version int
 		if versioned && err == nil {
 			err = db.QueryRowContext(ctx, `SELECT coalesce(max(version), 0) FROM schema_versions WHERE name = $1`, schema.Name).Scan(&version)
@@ -99,16 +97,22 @@ func checkVersions(ctx context.Context, db *sql.DB, state, hasVersions string) (
 }
 
 // linkedNumber returns the number of the stored WhatsApp link, or "".
-func linkedNumber(ctx context.Context, dataDir string) (jid string, err error) {
-	path := filepath.Join(dataDir, "whatsapp.db")
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+func linkedNumber(ctx context.Context, cfg *config.Config) (jid string, err error) {
+	open, place, made := readOnly, filepath.Join(cfg.DataDir, "whatsapp.db"), `SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'whatsmeow_device'`
+	if cfg.DatabaseURL != "" {
+		open, place, made = database.PostgresPool, string(cfg.DatabaseURL), `SELECT to_regclass('whatsmeow_device') IS NOT NULL`
+	} else if _, err := os.Stat(place); errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
-	db, err := readOnly(path)
+	db, err := open(place)
 	if err != nil {
 		return "", err
 	}
 	defer func() { _ = db.Close() }()
+	var found bool
+	if err := db.QueryRowContext(ctx, made).Scan(&found); !found {
+		return "", err
+	}
 	if err = db.QueryRowContext(ctx, `SELECT coalesce(max(jid), '') FROM whatsmeow_device`).Scan(&jid); jid == "" {
 		return "", err
 	}

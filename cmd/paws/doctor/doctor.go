@@ -72,7 +72,7 @@ func Examine(ctx context.Context, s Subject) []Finding {
 	checks := []func() []Finding{
 		func() []Finding { return checkConfig(ctx, s) },
 		func() []Finding { return checkModes(s.Path, cfg.DataDir) },
-		func() []Finding { return []Finding{checkDatabase(ctx, cfg), checkDisk(cfg.DataDir)} },
+		func() []Finding { return checkStorage(ctx, cfg) },
 		func() []Finding { return checkService(status, serviceErr) },
 	}
 	if s.Mistake == nil {
