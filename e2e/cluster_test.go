@@ -189,7 +189,7 @@ func TestClusterDoctorFindsANodeWithItsOwnFolders(t *testing.T) {
 		t.Helper()
 		paws.await("doctor to say "+want, func() bool { return strings.Contains(paws.run("", "doctor", "--offline").stdout, want) })
 	}
-	pg.join().stop()
+	paws.usage() // which makes the tables
 	doctor("warn  shared volume: no node is running")
 	pg.join()
 	pg.join()
