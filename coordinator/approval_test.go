@@ -35,6 +35,8 @@ func askToPush(w *world, approvers ...string) (runs *int, id string) {
 	w.model.will(call("push", "{}"))
 	w.sayInGroup("max", "@ship it")
 	w.expect("group", "because it pushes:\n\n```\ngit push\n```")
+	w.platform.mu.Lock()
+	defer w.platform.mu.Unlock()
 	for _, out := range w.platform.shown {
 		if len(out.Buttons) > 0 {
 			id = strings.TrimPrefix(out.Buttons[0].Command, "/approve ")

@@ -59,7 +59,7 @@ func (t *turn) receive(ctx context.Context, m bridges.Message) (files []received
 func (t *turn) unpack(ctx context.Context, m bridges.Message, a bridges.Attachment, file *received, inline int) error {
 	voice := strings.HasPrefix(a.MIME, "audio/")
 	if voice && t.Models.Transcription == "" {
-		return errors.New("I cannot listen to audio here. Please type it, or ask the owner to set `roles.transcription`")
+		return errors.New("this paws cannot listen to audio. Please type it, or ask the owner to set `roles.transcription`")
 	}
 	spooled, err := t.download(ctx, m, a)
 	if err != nil {
@@ -173,7 +173,7 @@ func (t *turn) transcribe(ctx context.Context, spooled, name, mime string) (stri
 		return "", fmt.Errorf("the transcription failed: %s. Please type it", failure.Reason)
 	}
 	if err == nil && strings.TrimSpace(response.Message.Text) == "" {
-		return "", errors.New("I heard no words in it")
+		return "", errors.New("no words could be heard in it")
 	}
 	return response.Message.Text, err
 }
