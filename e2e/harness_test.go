@@ -60,7 +60,7 @@ func build(path string) (string, error) {
 		return "", err
 	}
 	race, cgo := "-race=false", "CGO_ENABLED=0"
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if raceDetector() {
 		race, cgo = "-race", "CGO_ENABLED=1"
 	}
 	cmd := exec.Command("go", "build", race, "-tags=crashpoints", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "paws/cmd/paws")
@@ -69,6 +69,11 @@ func build(path string) (string, error) {
 		return "", fmt.Errorf("build paws: %w\n%s", err, output)
 	}
 	return path, nil
+}
+
+func raceDetector() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // installation is one user's paws: a home folder, a config and an environment that inherits nothing.

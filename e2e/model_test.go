@@ -19,11 +19,16 @@ type model struct {
 
 // useModel starts a model. No two of its calls have the same usage, so a wrong sum cannot pass by chance.
 func (in *installation) useModel(script fakemodel.Script) model {
-	server := fakemodel.Start(in.t, func(r fakemodel.Request) fakemodel.Answer {
+	return in.useModelAsScripted(func(r fakemodel.Request) fakemodel.Answer {
 		answer := script(r)
 		answer.Usage = usageOfCall(r.Number)
 		return answer
 	})
+}
+
+// useModelAsScripted leaves the usage to the script.
+func (in *installation) useModelAsScripted(script fakemodel.Script) model {
+	server := fakemodel.Start(in.t, script)
 	in.set("profiles.default", `{provider: openai-compatible, base_url: %q, model: fake, api_key: %q, price: {input: 2, cache_read: 0.5, output: 10}}`,
 		server.URL, in.secret(fakemodel.Key))
 	return model{server, in}

@@ -187,8 +187,17 @@ func (s *Server) Post(m Message) string {
 func (s *Server) add(m *Message) {
 	c := s.channels[m.Channel]
 	m.ID, c.messages = s.newID(), append(c.messages, m)
+	s.announce(m)
+}
+
+// Repeat sends a message's event once more.
+func (s *Server) Repeat(channel, id string) {
+	s.change(func() { s.announce(s.channels[channel].find(id)) })
+}
+
+func (s *Server) announce(m *Message) {
 	event := s.json(m)
-	if c.Type != direct {
+	if s.channels[m.Channel].Type != direct {
 		event["guild_id"], event["member"] = Guild, Object{"roles": s.roles[m.Author]}
 	}
 	if !m.Dropped {

@@ -46,6 +46,7 @@ type Server struct {
 
 	mu       sync.Mutex
 	requests []Request
+	arrived  int
 	bill     Bill
 	arrival  chan struct{} // closed and replaced with each request
 }
@@ -71,6 +72,9 @@ func (s *Server) Requests() []Request {
 	return slices.Clone(s.requests)
 }
 
+// Forget empties Requests, which a long test cannot afford to keep. The numbering and the bill go on.
+func (s *Server) Forget() { s.update(func() { s.requests = nil }) }
+
 // Arrived returns a channel that is closed once n valid requests have come, or the server stops.
 func (s *Server) Arrived(n int) <-chan struct{} {
 	arrived := make(chan struct{})
@@ -78,7 +82,7 @@ func (s *Server) Arrived(n int) <-chan struct{} {
 		defer close(arrived)
 		for {
 			s.mu.Lock()
-			enough, next := len(s.requests) >= n, s.arrival
+			enough, next := s.arrived >= n, s.arrival
 			s.mu.Unlock()
 			if enough {
 				return
@@ -121,7 +125,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s.update(func() {
-		request.Number = len(s.requests) + 1
+		s.arrived++
+		request.Number = s.arrived
 		s.requests = append(s.requests, request)
 		close(s.arrival)
 		s.arrival = make(chan struct{})

@@ -119,6 +119,18 @@ func (s *Server) Post(m Message) (ts string) {
 	return ts
 }
 
+// Repeat announces a message once more, as a new event.
+func (s *Server) Repeat(channel, ts string) {
+	s.change(func() {
+		if m, ok := s.find(channel, ts); ok {
+			s.announce(m)
+		}
+	})
+}
+
+// Forget empties a channel.
+func (s *Server) Forget(channel string) { s.change(func() { s.channels[channel] = []Message{} }) }
+
 // Messages lists a channel with its threads, oldest first.
 func (s *Server) Messages(channel string) []Message {
 	s.mu.Lock()
@@ -189,6 +201,11 @@ func (s *Server) add(m Message) Message {
 		m.File.channel = m.Channel
 	}
 	s.channels[m.Channel] = append(s.channels[m.Channel], m)
+	s.announce(m)
+	return m
+}
+
+func (s *Server) announce(m Message) {
 	event := s.encode(m, true)
 	event["channel"], event["event_ts"], event["channel_type"] = m.Channel, m.TS, "channel"
 	if isDirect(m.Channel) {
@@ -200,7 +217,6 @@ func (s *Server) add(m Message) Message {
 		mention["type"] = "app_mention"
 		s.emit(mention)
 	}
-	return m
 }
 
 func isDirect(channel string) bool { return strings.HasPrefix(channel, "D") }
