@@ -50,7 +50,7 @@ func parseString(value json.RawMessage) (text string) {
 // offered is the tool as the model sees it.
 func (t Tool) offered() llm.Tool {
 	spec := t.Spec
-	if t.Assess == nil {
+	if t.Assess == nil || bytes.Contains(spec.Parameters, []byte(riskSchema)) {
 		return spec
 	}
 	if schema := parseObject(spec.Parameters); schema != nil {
@@ -68,12 +68,23 @@ func (t Tool) offered() llm.Tool {
 }
 
 // line is the tool's entry in the dispatcher's description.
-func (t Tool) line() string {
+func (t Tool) line() string { return t.Spec.Name + ": " + t.brief() }
+
+func (t Tool) brief() string {
+	if t.Brief != "" {
+		return t.Brief
+	}
 	first, _, _ := strings.Cut(strings.Join(strings.Fields(t.Spec.Description), " "), ". ")
 	if runes := []rune(first); len(runes) > maxBrief {
 		first = string(runes[:maxBrief]) + "…"
 	}
-	return t.Spec.Name + ": " + cmp.Or(t.Brief, strings.TrimSuffix(first, "."))
+	return strings.TrimSuffix(first, ".")
+}
+
+// Compile returns the tool with what each request would otherwise work out anew.
+func (t Tool) Compile() Tool {
+	t.Spec, t.Brief = t.offered(), t.brief()
+	return t
 }
 
 func (t Tool) manual() string {

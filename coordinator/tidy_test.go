@@ -115,7 +115,9 @@ func TestAnIdleThreadIsLeft(t *testing.T) {
 
 func TestPicturesFollowTheSpoolAndGoWithTheirPerson(t *testing.T) {
 	scenario(t, func(w *world) {
-		w.adjust = func(o *coordinator.Options) { o.Bridges["test"], o.Models.Profiles[0].Vision = pictures{w.platform}, true }
+		w.adjust = func(o *coordinator.Options) {
+			o.Bridges["test"], o.Models.Profiles[0].Vision = pictures{w.platform}, true
+		}
 		w.start()
 		w.attach("mia", "hers", bridges.Attachment{Name: "a.png"})
 		quoted := `{"path":"` + w.dir + `/media/x"}`

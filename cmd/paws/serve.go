@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -21,6 +22,8 @@ func (c *cli) serve() *cobra.Command {
 	}
 }
 
+const gcPercent = 25
+
 func (c *cli) runService(ctx context.Context) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP) // to the end, so that a late one cannot cut the drain short
@@ -32,6 +35,10 @@ func (c *cli) runService(ctx context.Context) error {
 		if err := chooseModel(ctx, cfg); err != nil {
 			return err
 		}
+	}
+	// Most of the heap is garbage between collections, and one takes a few milliseconds.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
 	}
 	return app.RunService(ctx, cfg, app.ServiceOptions{
 		Version: buildVersion(), Log: os.Stderr, Hangups: hangups,

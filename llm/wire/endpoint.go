@@ -110,6 +110,8 @@ var client = sync.OnceValue(func() *http.Client {
 			MaxIdleConnsPerHost: 512,
 			IdleConnTimeout:     time.Minute,
 			DisableCompression:  true,
+			// Each waiting call holds both, and whatever is larger passes them by.
+			ReadBufferSize: 1 << 10, WriteBufferSize: 1 << 10,
 		},
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
 			first := via[0]

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"slices"
 	"sync"
 
 	"paws/agentcore"
@@ -22,7 +23,12 @@ type grant struct {
 
 // offer adds tools to the turns that are allowed them. They are made on first use, to keep the start quick.
 func (a *App) offer(allowed func(coordinator.Origin) bool, tools func() []agentcore.Tool) {
-	a.grants = append(a.grants, grant{allowed, sync.OnceValue(tools)})
+	a.grants = append(a.grants, grant{allowed, sync.OnceValue(func() (compiled []agentcore.Tool) {
+		for _, tool := range tools() {
+			compiled = append(compiled, tool.Compile())
+		}
+		return compiled
+	})})
 }
 
 func atLeast(role people.Role) func(coordinator.Origin) bool {
@@ -49,11 +55,13 @@ func (a *App) agents() func(coordinator.Origin) *agentcore.Agent {
 				agent.System += "\n\n" + text
 			}
 		}
+		granted := make([][]agentcore.Tool, 0, 16)
 		for _, g := range a.grants {
 			if g.allowed(o) {
-				agent.Tools = append(agent.Tools, g.tools()...)
+				granted = append(granted, g.tools())
 			}
 		}
+		agent.Tools = slices.Concat(granted...)
 		for _, finish := range a.finishers {
 			finish(o, agent)
 		}
