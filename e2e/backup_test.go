@@ -133,6 +133,10 @@ func TestOnPostgresABackupHoldsFilesAndSaysSo(t *testing.T) {
 	paws.output("", "import")
 	paws.chatHolds(`call memory {"action":"search","text":"cat"}`, "Miso")
 	paws.prints([]string{"backup", "b.zip"}, "pg_dump")
+	node := paws.serve(db.apart("node"))
+	paws.await("the node to start", func() bool { _, err := os.Stat(paws.home + "/node/control.sock"); return err == nil })
+	paws.declines("stop it first", "restore", "--force", "b.zip")
+	node.stop()
 	paws.must(os.RemoveAll(paws.dataDir))
 	paws.dataDir += "2"
 	paws.env = append(paws.env, "DATA="+paws.dataDir)

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -35,7 +36,7 @@ type Restored struct {
 	Paused []int64
 }
 
-var errRunning = errors.New("paws is running on this data folder; stop it first")
+var errRunning = errors.New("paws is running on this data; stop it first")
 
 // Restore puts a backup into the config's data folder.
 func Restore(ctx context.Context, cfg *config.Config, file string, o RestoreOptions) (r Restored, err error) {
@@ -45,6 +46,11 @@ func Restore(ctx context.Context, cfg *config.Config, file string, o RestoreOpti
 	r.Restored, err = backup.Restore(ctx, InstallationOf(cfg), file, o.Force, func(ctx context.Context, unpacked string, m backup.Manifest) error {
 		staged := *cfg
 		staged.DataDir = unpacked
+		if cfg.DatabaseURL != "" { // a node may have a data folder of its own
+			if nodes, err := ProbeVolumes(ctx, &staged); err != nil || len(nodes) > 0 {
+				return cmp.Or(err, errRunning)
+			}
+		}
 		a, err := Open(ctx, &staged, Offline, io.Discard) // which upgrades an older database, and refuses a newer one
 		if err != nil {
 			return err
