@@ -61,5 +61,16 @@ func (a amount) columns() []any {
 }
 
 func fromColumns(nano, atto, ronto int64) decimal.Decimal {
-	return decimal.New(nano, -9).Add(decimal.New(atto, -18)).Add(decimal.New(ronto, -27))
+	return add(add(decimal.New(nano, -9), decimal.New(atto, -18)), decimal.New(ronto, -27))
+}
+
+// add spares a zero the change of scale, which is most of the work.
+func add(a, b decimal.Decimal) decimal.Decimal {
+	switch {
+	case a.IsZero():
+		return b
+	case b.IsZero():
+		return a
+	}
+	return a.Add(b)
 }

@@ -10,14 +10,20 @@ import (
 	"paws/internal/database"
 )
 
-// The spans of the blocks in ledger_sums, in milliseconds. Blocks are aligned in UTC;
+// The spans of the blocks in ledger_sums and ledger_totals, in milliseconds. Blocks are aligned in UTC;
 // whatever a period has beyond whole blocks is read from the records, so any timezone
-// is exact. An hour's block has only the total, and the others have every dimension.
+// is exact. An hour's block has only the total.
 const (
 	hourSpan  = int64(time.Hour / time.Millisecond)
 	daySpan   = 24 * hourSpan
 	shortSpan = 8 * daySpan
 	longSpan  = 8 * shortSpan
+)
+
+// The tables of blocks.
+const (
+	sumsTable   = "ledger_sums"
+	totalsTable = "ledger_totals" // has no people and no chats
 )
 
 const (
@@ -76,16 +82,28 @@ func foldDay(tx *database.Tx) error {
 		return err
 	}
 	through := min(floor(first, daySpan)+daySpan, limit)
+	if err := tx.Exec(`UPDATE ledger SET filed = TRUE WHERE started >= $1 AND started < $2 AND id >= $3 AND id < $4`,
+		s.folded, through, s.folded*1000, through*1000+maxLead); err != nil {
+		return err
+	}
+	const nobody = "'', '', task, model, purpose, unit"
 	for _, level := range []struct {
-		span, from int64
-		keep       string
-	}{{hourSpan, 0, "'', '', '', '', '', unit"}, {daySpan, 0, dimensions}, {shortSpan, daySpan, dimensions}, {longSpan, shortSpan, dimensions}} {
-		source, args := piece{level.from, floor(s.folded, level.span), floor(through, level.span)}.source()
-		if err := tx.Exec(fmt.Sprintf(`INSERT INTO ledger_sums (span, started, %[1]s, %[2]s)
+		table, keep string
+		span, from  int64
+	}{
+		{sumsTable, dimensions, daySpan, 0}, {sumsTable, dimensions, shortSpan, daySpan}, {sumsTable, dimensions, longSpan, shortSpan},
+		{totalsTable, "'', '', '', '', '', unit", hourSpan, 0},
+		{totalsTable, nobody, daySpan, 0}, {totalsTable, nobody, shortSpan, daySpan}, {totalsTable, nobody, longSpan, shortSpan},
+	} {
+		source, args := piece{level.from, floor(s.folded, level.span), floor(through, level.span)}.source(level.table)
+		if err := tx.Exec(fmt.Sprintf(`INSERT INTO %[7]s (span, started, %[1]s, %[2]s)
 			SELECT %[3]d, started / %[3]d * %[3]d, %[4]s, %[5]s FROM %[6]s GROUP BY 2, 3, 4, 5, 6, 7, 8`,
-			dimensions, measures+", "+charges, level.span, level.keep, sumsOf(measures+", "+charges), source), args...); err != nil {
+			dimensions, measures+", "+charges, level.span, level.keep, sumsOf(measures+", "+charges), source, level.table), args...); err != nil {
 			return err
 		}
+	}
+	if err := rerank(tx, "+", s.folded, through); err != nil {
+		return err
 	}
 	for _, query := range []string{
 		`UPDATE ledger_state SET folded = $1`, `DELETE FROM ledger_tallies WHERE ends <= $1`, `DELETE FROM ledger_notices WHERE ends <= $1`,
@@ -103,8 +121,15 @@ func (s state) unfold(tx *database.Tx, at int64) error {
 	if at >= s.folded {
 		return nil
 	}
-	if err := tx.Exec(`DELETE FROM ledger_sums WHERE started + span > $1`, floor(at, daySpan)); err != nil {
+	if err := rerank(tx, "-", floor(at, daySpan), s.folded); err != nil {
 		return err
+	}
+	for _, table := range []string{sumsTable, totalsTable} {
+		for _, span := range []int64{hourSpan, daySpan, shortSpan, longSpan} {
+			if err := tx.Exec(`DELETE FROM `+table+` WHERE span = $1 AND started > $2`, span, floor(at, daySpan)-span); err != nil {
+				return err
+			}
+		}
 	}
 	return tx.Exec(`UPDATE ledger_state SET folded = $1, generation = generation + 1`, floor(at, daySpan))
 }
@@ -112,19 +137,22 @@ func (s state) unfold(tx *database.Tx, at int64) error {
 // piece is a stretch of time that is read from blocks of one span, or from the records if that is 0.
 type piece struct{ span, from, to int64 }
 
-// source returns a table and its condition, with the first four parameters.
-func (p piece) source() (string, database.Args) {
+// source returns the records or the table of blocks, and a condition with the first four parameters.
+func (p piece) source(blocks string) (string, database.Args) {
 	if p.span == 0 {
 		return `ledger_facts WHERE started >= $1 AND started < $2 AND id >= $3 AND id < $4`,
 			database.Args{p.from, p.to, p.from * 1000, p.to*1000 + maxLead}
 	}
-	return `ledger_sums WHERE started >= $1 AND started <= $2 AND span = $3 AND started + span <= $4`, database.Args{p.from, p.to - p.span, p.span, p.to}
+	return blocks + ` WHERE started >= $1 AND started <= $2 AND span = $3 AND started + span <= $4`, database.Args{p.from, p.to - p.span, p.span, p.to}
 }
 
 // cover divides a period into as few pieces as the spans, largest first, allow.
 func (s state) cover(from, to int64, spans []int64) []piece {
 	if from >= to {
 		return nil
+	}
+	if len(spans) == 0 && from < s.folded && s.folded < to { // only the earlier records are filed
+		return []piece{{0, from, s.folded}, {0, s.folded, to}}
 	}
 	if len(spans) == 0 {
 		return []piece{{0, from, to}}
@@ -135,50 +163,4 @@ func (s state) cover(from, to int64, spans []int64) []piece {
 		return s.cover(from, to, smaller)
 	}
 	return slices.Concat(s.cover(from, first, smaller), []piece{{span, first, last}}, s.cover(last, to, smaller))
-}
-
-// Anonymous is the person and the chat of records whose own have been erased.
-const Anonymous = "anonymous"
-
-// Move gives one person's records, and the budgets set for them in chat, to another.
-// Where both have a budget for a period, the other's stays.
-func Move(tx *database.Tx, from, into string) error {
-	if err := tx.Exec(`UPDATE ledger_budgets SET who = $2 WHERE per = 'person' AND who = $1
-		AND period NOT IN (SELECT period FROM ledger_budgets WHERE per = 'person' AND who = $2)`, from, into); err != nil {
-		return err
-	}
-	return rename(tx, PerPerson, from, into)
-}
-
-// Anonymise takes a person's id off their records, and with it the ids of their direct
-// chats and of their messages. Totals stay as they were.
-func Anonymise(tx *database.Tx, person string, directChats ...string) error {
-	if err := tx.Exec(`UPDATE ledger SET turn = '', response_id = NULL WHERE person = $1`, person); err != nil {
-		return err
-	}
-	for _, chat := range directChats {
-		if err := rename(tx, PerChat, chat, Anonymous); err != nil {
-			return err
-		}
-	}
-	return rename(tx, PerPerson, person, Anonymous)
-}
-
-func rename(tx *database.Tx, per Per, from, into string) error {
-	for _, step := range []struct {
-		query string
-		args  database.Args
-	}{
-		{fmt.Sprintf(`UPDATE ledger SET %[1]s = $2 WHERE %[1]s = $1`, per), database.Args{from, into}},
-		{fmt.Sprintf(`UPDATE ledger_sums SET %[1]s = $2 WHERE %[1]s = $1`, per), database.Args{from, into}},
-		{`UPDATE ledger_state SET generation = generation + 1`, nil},
-		{`DELETE FROM ledger_tallies WHERE account IN ($1, $2)`, database.Args{account(per, from), account(per, into)}},
-		{`DELETE FROM ledger_notices WHERE account = $1`, database.Args{account(per, from)}},
-		{`DELETE FROM ledger_budgets WHERE who = $1 AND per = $2`, database.Args{from, string(per)}},
-	} {
-		if err := tx.Exec(step.query, step.args...); err != nil {
-			return fmt.Errorf("move a %s's records: %w", per, err)
-		}
-	}
-	return nil
 }

@@ -93,13 +93,18 @@ func Breakdown(r database.Reader, f Filter, by Dimension) (Report, error) {
 		return Report{}, fmt.Errorf("cannot break usage down by %q", by)
 	}
 	report, err := gather(r, f, by)
-	slices.SortFunc(report.Rows, func(a, b Row) int {
-		return cmp.Or(b.Cost.Known[USD].Cmp(a.Cost.Known[USD]), cmp.Compare(b.Tokens(), a.Tokens()), cmp.Compare(a.Key, b.Key))
-	})
+	sortRows(report.Rows, USD)
 	if i := slices.IndexFunc(report.Rows, func(r Row) bool { return r.Key == "" }); i >= 0 {
 		report.Rows[i].Name = "no " + string(by)
 	}
 	return report, err
+}
+
+// sortRows puts those with most of a unit first, and among equals those with most tokens.
+func sortRows(rows []Row, unit string) {
+	slices.SortFunc(rows, func(a, b Row) int {
+		return cmp.Or(b.Cost.Known[unit].Cmp(a.Cost.Known[unit]), cmp.Compare(b.Tokens(), a.Tokens()), cmp.Compare(a.Key, b.Key))
+	})
 }
 
 // Daily divides the calls that f selects by the days of now's timezone, oldest first. Of

@@ -34,7 +34,7 @@ func TestLedgerEqualsTheProvidersBill(t *testing.T) {
 			budgets := []Budget{{Per: PerPerson, Period: Day, USD: rate("1e6")}, {Per: PerAll, Period: Month, USD: rate("1e6")}}
 			var bill []*billLine
 			for step := range 500 {
-				person := fmt.Sprint("p", random.IntN(3))
+				person := fmt.Sprint("p", random.IntN(3+step/50))
 				call := Call{Person: person, Profile: "plain", Turn: "t", Conversation: random.Int64N(9), InputEstimate: random.Int64N(1e4)}
 				switch random.IntN(12) {
 				case 0, 1:
@@ -102,6 +102,13 @@ func (b books) checkBill(bill []*billLine, f Filter) {
 		}
 	}
 	report, err := Breakdown(b.db, f, ByPerson)
+	for _, unit := range []string{USD, InTokens, "credits"} {
+		sortRows(report.Rows, unit)
+		want := report.Rows[:min(2, len(report.Rows))]
+		if got, more, err := Top(b.db, f, ByPerson, unit, 2); err != nil || fmt.Sprint(got) != fmt.Sprint(want) || more != len(report.Rows)-len(want) {
+			b.Fatalf("%+v in %q: the top is %v and %d more, %v; want %v of %d", f, unit, got, more, err, want, len(report.Rows))
+		}
+	}
 	for _, got := range []Totals{b.sum(f), report.Total} {
 		if err != nil || got.Calls != calls || got.Input != (Tokens{input, missing}) || got.Cost.Missing != missing ||
 			!got.Cost.Known[USD].Equal(decimal.New(input, -7)) || !got.Cost.Known["credits"].Equal(decimal.New(calls-missing, 0)) {
@@ -112,6 +119,10 @@ func (b books) checkBill(bill []*billLine, f Filter) {
 
 func (b books) checkTallies() {
 	var wrong string
+	if found, err := b.db.Get(`SELECT who FROM ledger_ranks, ledger_state WHERE per = 'person'
+		AND nano <> (SELECT COALESCE(SUM(nano), 0) FROM ledger_facts WHERE person = who AND started < folded AND unit = 'USD')`, nil, &wrong); found || err != nil {
+		b.Fatalf("the rank of %q is not that of its records: %v", wrong, err)
+	}
 	_, err := b.db.Get(`SELECT account FROM ledger_tallies WHERE (nano, tokens) <> (SELECT COALESCE(SUM(charge_nano), 0), COALESCE(SUM(charge_tokens), 0) FROM ledger
 		WHERE started >= starts AND started < ends AND account IN ('all ', 'person ' || person))`, nil, &wrong)
 	if err != nil || wrong != "" {
@@ -128,7 +139,7 @@ func TestAnonymiseKeepsTotals(t *testing.T) {
 		b.write(func(tx *database.Tx) error { return errors.Join(foldDay(tx), Anonymise(tx, "ann", "with-ann")) })
 		var left int
 		if _, err := b.db.Get(`SELECT COUNT(*) FROM (SELECT person || chat || turn AS s FROM ledger UNION ALL SELECT person || chat FROM ledger_sums
-			UNION ALL SELECT account FROM ledger_tallies UNION ALL SELECT account FROM ledger_notices) AS traces WHERE s LIKE '%ann%'`, nil, &left); err != nil || left > 0 {
+			UNION ALL SELECT who FROM ledger_ranks UNION ALL SELECT account FROM ledger_tallies UNION ALL SELECT account FROM ledger_notices) AS traces WHERE s LIKE '%ann%'`, nil, &left); err != nil || left > 0 {
 			t.Errorf("%d traces: %v", left, err)
 		}
 		if got := b.sum(Filter{Person: Anonymous}).Brief(); got != "$0.90, 110 tokens" {
@@ -163,5 +174,17 @@ func TestCallsCountAfterTheClockIsSetBack(t *testing.T) {
 	b.reserve(Call{})
 	if got := b.sum(Filter{}).Calls; got != 1 {
 		t.Errorf("%d calls", got)
+	}
+}
+
+func TestTopRanksInTheChosenUnit(t *testing.T) {
+	b := openBooks(t)
+	b.settle(b.reserve(Call{Person: USD}), answered(billed(tokens(1, 0, 0, 0), "9", USD, "1", "credits")))
+	b.settle(b.reserve(Call{Person: "credits"}), answered(billed(tokens(2, 0, 0, 0), "1", USD, "9", "credits")))
+	b.settle(b.reserve(Call{Person: InTokens}), answered(billed(tokens(9, 0, 0, 0), "2", USD)))
+	for _, unit := range []string{USD, "credits", InTokens} {
+		if rows, more, err := Top(b.db, Filter{}, ByPerson, unit, 1); err != nil || len(rows) != 1 || rows[0].Key != unit || more != 2 {
+			t.Errorf("in %q: %v and %d more, %v", unit, rows, more, err)
+		}
 	}
 }

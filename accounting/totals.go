@@ -2,6 +2,7 @@ package accounting
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -16,6 +17,8 @@ type Filter struct {
 	Conversation int64
 	Turn         string
 	From, To     time.Time // calls that started at or after From, and before To
+
+	among *[]string // if set, the only keys that a breakdown has
 }
 
 // Totals sums up calls. Its JSON form is the output of "paws usage --json".
@@ -95,7 +98,11 @@ func (f Filter) scan(r database.Reader, by Dimension, columns string, begin func
 	if !f.To.IsZero() {
 		to = f.To.UnixMilli()
 	}
-	where, values := f.conditions()
+	where, values := f.conditions(by)
+	blocks := totalsTable
+	if f.Person != "" || f.Chat != "" || by == ByPerson || by == ByChat {
+		blocks = sumsTable
+	}
 	spans, key, group := []int64{longSpan, shortSpan, daySpan}, string(by)+", unit", " GROUP BY 1, 2"
 	switch {
 	case f.Conversation != 0 || f.Turn != "":
@@ -114,8 +121,15 @@ func (f Filter) scan(r database.Reader, by Dimension, columns string, begin func
 		if err != nil {
 			return err
 		}
-		for _, p := range before.cover(from, to, spans) {
-			source, args := p.source()
+		pieces := []piece{{0, from, to}}
+		if spans != nil {
+			pieces = before.cover(from, to, spans)
+		}
+		for _, p := range pieces {
+			source, args := p.source(blocks)
+			if p.span == 0 && spans != nil && p.to <= before.folded {
+				source += " AND filed"
+			}
 			if err := r.Each("SELECT "+key+", "+sumsOf(columns)+" FROM "+source+where+group, append(args, values...), row); err != nil {
 				return err
 			}
@@ -127,7 +141,7 @@ func (f Filter) scan(r database.Reader, by Dimension, columns string, begin func
 }
 
 // conditions returns what f asks besides time, with parameters from $5 on.
-func (f Filter) conditions() (where string, values database.Args) {
+func (f Filter) conditions(by Dimension) (where string, values database.Args) {
 	for _, c := range [...]struct {
 		column string
 		value  any
@@ -136,6 +150,17 @@ func (f Filter) conditions() (where string, values database.Args) {
 			values = append(values, c.value)
 			where += fmt.Sprintf(" AND %s = $%d", c.column, 4+len(values))
 		}
+	}
+	if f.Task != "" {
+		where += " AND task <> ''" // as its index says
+	}
+	if f.among != nil {
+		marks := make([]string, len(*f.among))
+		for i, key := range *f.among {
+			values = append(values, key)
+			marks[i] = fmt.Sprint("$", 4+len(values))
+		}
+		where += fmt.Sprintf(" AND %s IN (%s)", by, strings.Join(marks, ", "))
 	}
 	return where, values
 }
@@ -175,12 +200,12 @@ func (t *Totals) merge(o Totals) {
 		t.counters()[i].Missing += counter.Missing
 	}
 	for unit, value := range o.Cost.Known {
-		t.Cost.Known[unit] = t.Cost.Known[unit].Add(value)
+		t.Cost.Known[unit] = add(t.Cost.Known[unit], value)
 	}
 	t.Cost.Missing += o.Cost.Missing
 	t.Cost.Unpriced += o.Cost.Unpriced
 	t.Cost.Estimated += o.Cost.Estimated
 	t.Cost.Assumed += o.Cost.Assumed
 	t.Cost.Plan += o.Cost.Plan
-	t.Cost.Saved = t.Cost.Saved.Add(o.Cost.Saved)
+	t.Cost.Saved = add(t.Cost.Saved, o.Cost.Saved)
 }

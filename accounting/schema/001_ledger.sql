@@ -40,12 +40,17 @@ CREATE TABLE ledger (
     cost_atto      BIGINT,
     cost_ronto     BIGINT,
     saved_nano     BIGINT, -- USD that the cache saved at the known rates, less what writing to it added
+    filed          BOOLEAN NOT NULL DEFAULT FALSE, -- set when its day is summed up
     CHECK ((cost_source IS NULL) = (cost_unit IS NULL) AND (cost_unit IS NULL) = (cost_nano IS NULL))
 );
 
 -- Settling changes no indexed column, so it writes to the table alone.
 CREATE INDEX ledger_by_turn ON ledger (turn);
 CREATE INDEX ledger_by_conversation ON ledger (conversation);
+-- A record enters these with the rest of its day, so that no call pays for them.
+CREATE INDEX ledger_by_person ON ledger (person, id) WHERE filed;
+CREATE INDEX ledger_by_chat ON ledger (chat, id) WHERE filed;
+CREATE INDEX ledger_by_task ON ledger (task, id) WHERE filed AND task <> '';
 
 -- The second and later amounts of the rare call that is billed in several units.
 CREATE TABLE ledger_extra_costs (

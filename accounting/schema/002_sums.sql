@@ -1,6 +1,6 @@
 -- What each record adds to a total. A further amount of a call adds only money.
 CREATE VIEW ledger_facts AS
-SELECT id, started, conversation, turn, person, chat, task, model, purpose, COALESCE(cost_unit, '') AS unit,
+SELECT id, started, filed, conversation, turn, person, chat, task, model, purpose, COALESCE(cost_unit, '') AS unit,
     CASE WHEN state = 'refused' THEN 0 ELSE 1 END AS calls,
     CASE WHEN state = 'refused' THEN 1 ELSE 0 END AS refused,
     CASE WHEN state <> 'refused' AND (input IS NULL OR output IS NULL) THEN 1 ELSE 0 END AS unmeasured,
@@ -18,7 +18,7 @@ SELECT id, started, conversation, turn, person, chat, task, model, purpose, COAL
     charge_nano, charge_tokens, CASE WHEN charge_nano IS NULL THEN charge_tokens ELSE 0 END AS charge_unpriced
 FROM ledger
 UNION ALL
-SELECT id, started, conversation, turn, person, chat, task, model, purpose, unit,
+SELECT call_id, started, filed, conversation, turn, person, chat, task, model, purpose, unit,
     0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, nano, atto, ronto, 0, 0, 0, 0
 FROM ledger_extra_costs CROSS JOIN ledger WHERE id = call_id;
 
@@ -33,6 +33,23 @@ CREATE TABLE ledger_sums (
     charge_nano BIGINT, charge_tokens BIGINT, charge_unpriced BIGINT
 );
 CREATE INDEX ledger_sums_by_time ON ledger_sums (span, started);
+CREATE INDEX ledger_sums_by_person ON ledger_sums (person, span, started);
+CREATE INDEX ledger_sums_by_chat ON ledger_sums (chat, span, started);
+
+-- The same without people and chats, of which there may be very many.
+CREATE TABLE ledger_totals AS SELECT * FROM ledger_sums;
+CREATE INDEX ledger_totals_by_time ON ledger_totals (span, started);
+
+-- The dollars and tokens of each person and chat over all the days that are summed up.
+CREATE TABLE ledger_ranks (
+    per    TEXT NOT NULL,
+    who    TEXT NOT NULL,
+    nano   BIGINT NOT NULL,
+    tokens BIGINT NOT NULL,
+    PRIMARY KEY (per, who)
+) WITHOUT ROWID;
+CREATE INDEX ledger_ranks_by_nano ON ledger_ranks (per, nano DESC, tokens DESC, who);
+CREATE INDEX ledger_ranks_by_tokens ON ledger_ranks (per, tokens DESC, who);
 
 -- One row. The sums cover all before `folded`, and `generation` counts the times that any were withdrawn.
 CREATE TABLE ledger_state (folded BIGINT NOT NULL, generation BIGINT NOT NULL);

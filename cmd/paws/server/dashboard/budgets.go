@@ -39,7 +39,7 @@ type holder struct {
 }
 
 // spenders remembers, for one request, who has spent in a period.
-type spenders map[[2]string][]accounting.Row
+type spenders map[[3]string][]accounting.Row
 
 func (d *dashboard) budgets(r *http.Request) (any, error) {
 	all, err := d.Ledger.AllBudgets(d.DB)
@@ -69,20 +69,22 @@ func (d *dashboard) holders(ctx context.Context, b accounting.Budget, period acc
 	candidates := []accounting.Row{{Key: b.Who}}
 	if b.Who == "" && b.Per != accounting.PerAll {
 		by := cmp.Or(map[accounting.Per]accounting.Dimension{accounting.PerChat: accounting.ByChat, accounting.PerTask: accounting.ByTask}[b.Per], accounting.ByPerson)
-		key := [2]string{string(b.Period), string(by)}
+		unit := accounting.USD
+		if b.USD == nil {
+			unit = accounting.InTokens
+		}
+		key := [3]string{string(b.Period), string(by), unit}
 		if _, ok := known[key]; !ok {
-			report, err := d.breakdown(ctx, period, by)
+			rows, _, err := d.top(ctx, period, by, unit, maxCandidates)
 			if err != nil {
 				return nil, err
 			}
-			known[key] = slices.DeleteFunc(report.Rows, func(r accounting.Row) bool { return r.Key == "" || r.Key == accounting.Anonymous })
+			known[key] = slices.DeleteFunc(rows, func(r accounting.Row) bool { return r.Key == "" || r.Key == accounting.Anonymous })
 		}
-		if candidates = known[key]; b.USD == nil {
-			candidates = highest(slices.Clone(candidates), tokensUnit)
-		}
+		candidates = known[key]
 	}
 	holders := []holder{}
-	for i := 0; i < min(len(candidates), maxCandidates) && len(holders) < maxHolders; i++ {
+	for i := 0; i < len(candidates) && len(holders) < maxHolders; i++ {
 		h, holds, err := d.holder(b, candidates[i].Key)
 		if err != nil {
 			return nil, err

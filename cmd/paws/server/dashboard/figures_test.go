@@ -2,7 +2,6 @@ package dashboard
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -36,21 +35,10 @@ func TestFigureIsInOneUnitAndSaysHowSureItIs(t *testing.T) {
 		{accounting.Cost{Known: billed(0, -1)}, "USD", figure{0, exact, "$0.00"}},
 		{accounting.Cost{Known: billed(-1, 7)}, "USD", figure{0, exact, "nothing in USD"}},
 		{accounting.Cost{Plan: 2}, "USD", figure{0, exact, "on a subscription"}},
-		{accounting.Cost{Missing: 2}, tokensUnit, figure{1200, exact, "1,200 tokens"}},
+		{accounting.Cost{Missing: 2}, accounting.InTokens, figure{1200, exact, "1,200 tokens"}},
 	} {
 		if got := figureOf(accounting.Totals{Calls: 2, Input: accounting.Tokens{Known: 1200}, Cost: test.cost}, test.unit); got != test.want {
 			t.Errorf("%+v in %q is %+v, not %+v", test.cost, test.unit, got, test.want)
-		}
-	}
-}
-
-func TestRowsAreRankedInTheChosenUnit(t *testing.T) {
-	rows := make([]accounting.Row, 2*maxRows)
-	rows[150] = accounting.Row{Key: "by credits", Totals: accounting.Totals{Cost: accounting.Cost{Known: billed(-1, 7)}}}
-	rows[160] = accounting.Row{Key: "by tokens", Totals: accounting.Totals{Input: accounting.Tokens{Known: 1}}}
-	for unit, want := range map[string]string{"credits": "by credits", tokensUnit: "by tokens"} {
-		if got := highest(slices.Clone(rows), unit); len(got) != maxRows || got[0].Key != want {
-			t.Errorf("in %q there are %d rows, led by %q", unit, len(got), got[0].Key)
 		}
 	}
 }

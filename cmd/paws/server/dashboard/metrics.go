@@ -79,7 +79,7 @@ func (d *dashboard) gather(r *http.Request, e *exposition) error {
 		return err
 	}
 	d.fold(r.Context())
-	total, err := d.totals(accounting.Filter{})
+	total, err := accounting.Sum(d.DB, accounting.Filter{})
 	if err != nil {
 		return err
 	}
@@ -146,7 +146,7 @@ func (e *exposition) today(models []accounting.Row) {
 	calls, tokens, dollars := map[string]float64{}, map[string]float64{}, map[string]float64{}
 	for _, row := range models {
 		calls[row.Key] = float64(row.Calls)
-		if f := figureOf(row.Totals, tokensUnit); f.Mark != unknown {
+		if f := figureOf(row.Totals, accounting.InTokens); f.Mark != unknown {
 			tokens[row.Key] = f.Value
 		}
 		if f := figureOf(row.Totals, accounting.USD); f.Mark != unknown {

@@ -1,7 +1,6 @@
 package dashboard
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"net/http"
@@ -16,8 +15,6 @@ import (
 const (
 	maxRows = 100
 	maxDays = 366
-	// tokensUnit measures in tokens. It is empty because no provider's unit is.
-	tokensUnit = ""
 )
 
 // mark says how far a figure can be trusted.
@@ -39,7 +36,7 @@ type figure struct {
 
 func figureOf(t accounting.Totals, unit string) figure {
 	f, missing := figure{Mark: exact}, t.Cost.Missing
-	if unit == tokensUnit {
+	if unit == accounting.InTokens {
 		f.Value, missing = float64(t.Tokens()), t.Unmeasured
 		if f.Text = humanize.Comma(t.Tokens()) + " tokens"; missing > 0 {
 			f.Text = "at least " + f.Text
@@ -60,11 +57,11 @@ func figureOf(t accounting.Totals, unit string) figure {
 		f.Text = "no calls"
 	case missing > 0 && f.Value > 0:
 		f.Mark = atLeast
-	case missing > 0 && unit == tokensUnit:
+	case missing > 0 && unit == accounting.InTokens:
 		f.Mark, f.Text = unknown, "tokens unknown"
 	case missing > 0:
 		f.Mark = unknown
-	case unit == tokensUnit || billed:
+	case unit == accounting.InTokens || billed:
 	case len(t.Cost.Known) > 0:
 		f.Text = "nothing in " + unit
 	case t.Cost.Plan > 0:
@@ -94,33 +91,12 @@ type total struct {
 }
 
 func (d *dashboard) sum(title string, f accounting.Filter) (total, error) {
-	t, err := d.totals(f)
-	sum := total{title, t.Calls, t.Cost.String(), t.Summary(), t.Cost.CacheSaving(), figureOf(t, tokensUnit).Text, units(t), tokensUnit}
+	t, err := accounting.Sum(d.DB, f)
+	sum := total{title, t.Calls, t.Cost.String(), t.Summary(), t.Cost.CacheSaving(), figureOf(t, accounting.InTokens).Text, units(t), accounting.InTokens}
 	if i := slices.IndexFunc(sum.Units, func(unit string) bool { return t.Cost.Known[unit].IsPositive() }); i >= 0 {
 		sum.Unit = sum.Units[i]
 	}
 	return sum, err
-}
-
-// totals is accounting.Sum. All time is added up by days where they hold all of it: a day's total is
-// read from sums that have no row for each chat, which with many chats is several times quicker.
-func (d *dashboard) totals(f accounting.Filter) (accounting.Totals, error) {
-	if f != (accounting.Filter{}) {
-		return accounting.Sum(d.DB, f)
-	}
-	now := d.now()
-	days, err := accounting.Daily(d.DB, f, now, 10*maxDays)
-	if err != nil || len(days.Rows) == 0 {
-		return accounting.Sum(d.DB, f)
-	}
-	first, _ := accounting.ParsePeriod(days.Rows[0].Key, now)
-	today, _ := accounting.ParsePeriod("today", now)
-	for _, outside := range []accounting.Filter{{To: first.From}, {From: today.To}} {
-		if t, err := accounting.Sum(d.DB, outside); err != nil || t.Calls+t.Refused > 0 {
-			return accounting.Sum(d.DB, f)
-		}
-	}
-	return days.Total, nil
 }
 
 func within(p accounting.Period) accounting.Filter { return accounting.Filter{From: p.From, To: p.To} }
@@ -149,14 +125,14 @@ func (d *dashboard) total(r *http.Request) (any, error) {
 	return d.sum(period.Title, within(period))
 }
 
-// breakdown waits its turn. A caller that has left the page by then costs nothing.
-func (d *dashboard) breakdown(ctx context.Context, period accounting.Period, by accounting.Dimension) (accounting.Report, error) {
+// top waits its turn. A caller that has left the page by then costs nothing.
+func (d *dashboard) top(ctx context.Context, period accounting.Period, by accounting.Dimension, unit string, n int) (rows []accounting.Row, more int, err error) {
 	select {
 	case d.summing <- struct{}{}:
 		defer func() { <-d.summing }()
-		return accounting.Breakdown(d.DB, within(period), by)
+		return accounting.Top(d.DB, within(period), by, unit, n)
 	case <-ctx.Done():
-		return accounting.Report{}, ctx.Err()
+		return nil, 0, ctx.Err()
 	}
 }
 
@@ -185,30 +161,13 @@ func (d *dashboard) spending(r *http.Request) (any, error) {
 	if !ok {
 		return nil, refuse("Spending can be shown by day, person, model, chat, task or purpose.")
 	}
-	report, err := d.breakdown(r.Context(), period, by)
-	rows := highest(report.Rows, unit)
+	rows, more, err := d.top(r.Context(), period, by, unit, maxRows)
 	for i := 0; by == accounting.ByPerson && i < len(rows) && err == nil; i++ {
 		if rows[i].Key != "" {
 			rows[i].Name, err = d.People.Name(d.DB, rows[i].Key)
 		}
 	}
-	return chart{barsOf(rows, unit), len(report.Rows) - len(rows)}, err
-}
-
-// highest picks the rows with most of a unit. They come in the order of dollars.
-func highest(rows []accounting.Row, unit string) []accounting.Row {
-	switch unit {
-	case accounting.USD:
-	case tokensUnit:
-		slices.SortFunc(rows, func(a, b accounting.Row) int {
-			return cmp.Or(cmp.Compare(b.Tokens(), a.Tokens()), cmp.Compare(a.Key, b.Key))
-		})
-	default:
-		slices.SortFunc(rows, func(a, b accounting.Row) int {
-			return cmp.Or(b.Cost.Known[unit].Cmp(a.Cost.Known[unit]), cmp.Compare(a.Key, b.Key))
-		})
-	}
-	return rows[:min(len(rows), maxRows)]
+	return chart{barsOf(rows, unit), more}, err
 }
 
 func barsOf(rows []accounting.Row, unit string) []bar {
