@@ -181,7 +181,7 @@ func (s *scaleSite) post(b *testing.B, m fakeslack.Message, want string) time.Du
 	s.await(b, func() bool {
 		replies := s.slack.Replies(chat)[seen:]
 		if seen += len(replies); len(replies) > 0 && testing.Verbose() {
-			b.Logf("%.200q", replies[0].Text)
+			b.Logf("%.70q", replies[0].Text)
 		}
 		return slices.ContainsFunc(replies, func(r fakeslack.Message) bool {
 			return strings.Contains(r.Text, want) || r.File != nil && strings.Contains(r.File.Name, want)

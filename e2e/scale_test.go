@@ -48,7 +48,7 @@ func yearOfUse(n int) []string {
 			CASE k WHEN 0 THEN '{"ending": "answered"}' WHEN 3 THEN '{"messages": []}' ELSE json_object('text', ` + words + `) END FROM kinds`,
 		`INSERT INTO events SELECT id, 1, created, 'message', '{"text": "hello"}' FROM conversations WHERE id > 1`,
 		countTo(2*n) + `INSERT INTO lane_items (queue, lane, key, sender, payload, state, created, settled)
-		SELECT iif(i % 2, 'intake slack', 'outbox slack'), 'slack:C' || (i / 2), printf('key%08d', i), 'slack:U' || (i % 1000), '', 'done',
+		SELECT iif(i % 2, 'intake:slack', 'outbox:slack'), 'slack:C' || (i / 2), printf('key%08d', i), 'slack:U' || (i % 1000), '', 'done',
 			unixepoch() * 1000, unixepoch() * 1000 FROM n`,
 		countTo(n/10) + `INSERT INTO people_accounts (account, person, name) SELECT 'slack:U' || i, 'slack:U' || i, 'Name ' || i FROM n`,
 	}
@@ -80,10 +80,10 @@ func benchmarkYear(b *testing.B, n int) {
 		"all by model", "all by task", "all by purpose", "all by person", "all by chat", "all me by model", "all here", "chart", "chart here"} {
 		s.measureChat(b, strings.TrimSpace("/usage "+view), "call")
 	}
-	for _, command := range []string{"budget", "status", "why", "whoami", "help", "model", "skills", "tasks", "timezone", "allow", "memory", "remind in 3 days stretch"} {
+	for _, command := range []string{"budget", "status", "why", "whoami", "help", "model", "skills", "tasks", "timezone", "allow", "retry", "memory", "remind in 3 days stretch"} {
 		s.measureChat(b, "/"+command, "")
 	}
-	s.measureChat(b, "/retry", "Fine.")
+
 	s.measureChat(b, "/undo", "")
 	s.measureChat(b, "/export", "conversation-")
 	s.measureChat(b, "/memory search word12 word345", "word")
