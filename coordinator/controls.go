@@ -15,7 +15,7 @@ import (
 func (c *Coordinator) controls() []commands.Command {
 	return []commands.Command{
 		{Name: "stop", Summary: "stop the answer that is under way", Role: people.Guest, Run: c.stop},
-		{Name: "new", Summary: "start a fresh conversation", Role: people.Member, Run: restart},
+		{Name: "new", Summary: "start a fresh conversation", Role: people.Member, Run: c.restart},
 		{Name: "condense", Summary: "summarise the conversation to save tokens", Role: people.Member, Run: c.edit(editCondense)},
 		{Name: "undo", Summary: "take the last exchange out of the conversation", Role: people.Member, Run: c.edit(editUndo)},
 		{Name: "approve", Args: "[id]", Summary: "let a risky action run", Role: people.Guest, Run: c.decide(true)},
@@ -28,8 +28,8 @@ func (c *Coordinator) controls() []commands.Command {
 	}
 }
 
-// OnStop has f called, with the chat's conversation, whenever /stop is used by someone
-// who may stop what runs there. F must not block. OnStop must not be called after Run.
+// OnStop has f called, with the chat's conversation, whenever /stop or /new is used by
+// someone who may stop what runs there. F must not block. OnStop must not be called after Run.
 func (c *Coordinator) OnStop(f func(conversation int64)) {
 	c.onStop = append(c.onStop, f)
 	c.DB.Subscribe(stopTopic, func(payload string) {
@@ -60,6 +60,12 @@ func (c *Coordinator) stop(tx *database.Tx, r commands.Request) (commands.Reply,
 		}
 		stopped += n
 	}
+	// On Slack a mention in a channel opens a thread of its own, so it is never where the work is.
+	if m := r.Message; stopped == 0 && !busy && (m.Chat.Thread == "" || m.Chat.Thread == m.ID) {
+		if stopped, err = interruptAll(tx, intake, r.Person.ID, func(lane string) bool { return inRoom(lane, m.Chat.Room()) }); err != nil {
+			return commands.Reply{}, err
+		}
+	}
 	if r.Person.Role >= people.Member && (!busy || slices.Contains(senders, head.Sender)) {
 		tx.Publish(stopTopic, strconv.FormatInt(r.Conversation, 10))
 	}
@@ -86,7 +92,35 @@ func (c *Coordinator) edit(e edit) func(*database.Tx, commands.Request) (command
 	}
 }
 
-func restart(tx *database.Tx, r commands.Request) (commands.Reply, error) {
+// interruptAll stops a person's work in the lanes that match, and counts it.
+func interruptAll(tx *database.Tx, q *lanes.Queue, person string, matches func(lane string) bool) (stopped int, err error) {
+	open, err := q.LanesOf(tx, person)
+	for _, lane := range open {
+		if n := 0; err == nil && matches(lane) {
+			n, err = q.Interrupt(tx, lane, person)
+			stopped += n
+		}
+	}
+	return stopped, err
+}
+
+// shutOut stops all the work of a person who has been revoked.
+func (c *Coordinator) shutOut(tx *database.Tx, person string) error {
+	for _, l := range c.links {
+		if _, err := interruptAll(tx, l.intake, person, func(string) bool { return true }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// restart is /new. What the old conversation has left running ends, unless a turn is still using it.
+func (c *Coordinator) restart(tx *database.Tx, r commands.Request) (commands.Reply, error) {
+	if _, busy, err := c.links[r.Message.Chat.Platform].intake.Head(tx, r.Message.Chat.Key()); err != nil {
+		return commands.Reply{}, err
+	} else if !busy {
+		tx.Publish(stopTopic, strconv.FormatInt(r.Conversation, 10))
+	}
 	if _, err := chats.Restart(tx, r.Message.Chat); err != nil {
 		return commands.Reply{}, err
 	}

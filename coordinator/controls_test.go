@@ -132,3 +132,48 @@ func TestUndoWaitsForTheTurnAndTakesItBack(t *testing.T) {
 		w.promptLacks("oops")
 	})
 }
+
+func TestStopInAChannelReachesTheAskersThreadsThereAndNoOthers(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.model.delay = time.Minute
+		w.start()
+		mine, theirs := w.inGroup("max", "@mine"), w.inGroup("mia", "@theirs")
+		mine.Chat.Thread, theirs.Chat.Thread = "t1", "t2"
+		w.admit(mine, theirs, w.direct("max", "private"))
+		w.sayInGroup("max", "@/stop")
+		w.wait(time.Hour)
+		w.expect("group", "Stopped.")
+		w.expect("group/t1")
+		w.expect("group/t2", "re: theirs")
+		w.expect("max", "re: private")
+	})
+}
+
+func TestRevokingEndsARunningTurn(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.model.delay = time.Minute
+		w.start()
+		w.c.AddAccess()
+		w.say("max", "think")
+		w.say("olga", "/revoke test:max")
+		w.wait(time.Hour)
+		w.expect("olga", "test:max")
+		w.expect("max")
+	})
+}
+
+func TestNewEndsWhatAnIdleConversationLeftRunning(t *testing.T) {
+	scenario(t, func(w *world) {
+		var ended []int64
+		w.model.delay = time.Minute
+		w.start()
+		w.c.OnStop(func(conversation int64) { ended = append(ended, conversation) })
+		w.say("max", "think")
+		w.say("max", "/new")
+		w.wait(time.Hour)
+		w.say("max", "/new")
+		if len(ended) != 1 || ended[0] != 2 {
+			w.Fatalf("ended %v", ended)
+		}
+	})
+}
