@@ -55,9 +55,10 @@ func setting(key string, values ...string) (lines string) {
 func unit(kind Kind, s Spec) string {
 	program := word(":" + s.Program) // the colon keeps $ as it is
 	changes := map[string]string{
-		"Environment=": setting("Environment", s.Env...),
-		"ExecStart=":   "ExecStart=" + program + " serve\n",
-		"ExecReload=":  "ExecReload=" + program + " reload\n",
+		"Documentation=": "",
+		"Environment=":   setting("Environment", s.Env...),
+		"ExecStart=":     "ExecStart=" + program + " serve\n",
+		"ExecReload=":    "ExecReload=" + program + " reload\n",
 	}
 	text := deploy.Unit
 	if kind == SystemdUser {
