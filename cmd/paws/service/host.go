@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"paws/cmd/paws/control"
 )
 
 func (h Host) has(path string) bool {
@@ -80,19 +83,31 @@ func checkSystemPaths(s Spec, top string) error {
 
 func within(path, folder string) bool { return strings.HasPrefix(path+"/", folder+"/") }
 
+func await(ctx context.Context, dataDir string) error {
+	const patience, pause = 30 * time.Second, 100 * time.Millisecond
+	for range patience / pause {
+		if _, err := control.Dial(dataDir); err == nil || ctx.Err() != nil {
+			return ctx.Err()
+		}
+		time.Sleep(pause)
+	}
+	return fmt.Errorf("paws has not come up in %v", patience)
+}
+
+func logOf(kind Kind, a Account) string {
+	switch kind {
+	case Systemd:
+		return "journalctl -u paws"
+	case SystemdUser:
+		return "journalctl --user -u paws"
+	}
+	return logFile(a)
+}
+
 // advise finishes an installation, and says what is left for the user.
 func (h Host) advise(ctx context.Context, kind Kind, s Spec) {
-	const started = `Started it as %s; "paws status" says how it fares. The log: %s`
-	switch kind {
-	case AppArmor:
-		h.say("Loaded it. Restart paws, so that the sandbox tries again.")
-		return
-	case LaunchAgent, LaunchDaemon:
-		h.say(started, s.Account.Name, logFile(s.Account))
-	case Systemd:
-		h.say(started, s.Account.Name, "journalctl -u paws")
-	case SystemdUser:
-		h.say(started, s.Account.Name, "journalctl --user -u paws")
+	h.say(`paws runs as %s; "paws status" says how it fares. The log: %s`, s.Account.Name, logOf(kind, s.Account))
+	if kind == SystemdUser {
 		if run(ctx, [][]string{{"loginctl", "--no-ask-password", "enable-linger", strconv.Itoa(s.Account.UID)}}) != nil {
 			h.say(`It stops when you log out, until you run "sudo loginctl enable-linger %s".`, s.Account.Name)
 		} else {
@@ -100,7 +115,7 @@ func (h Host) advise(ctx context.Context, kind Kind, s Spec) {
 		}
 	}
 	if s.Account.UID == 0 {
-		h.say("It runs as root, which owns the config. An account of its own is safer: see docs/install.md.")
+		h.say("An account of its own would be safer than root: see docs/install.md.")
 	}
 	restricted, _ := os.ReadFile(filepath.Join(h.Root, "proc/sys/kernel/apparmor_restrict_unprivileged_userns"))
 	if string(restricted) == "1\n" && !h.has("etc/apparmor.d/paws") {

@@ -17,6 +17,7 @@ type Spec struct {
 	Program string
 	Account Account
 	Env     []string // NAME=value
+	DataDir string
 	// Writable lists the folders that paws writes to, besides the account's home.
 	Writable []string
 }
@@ -74,6 +75,9 @@ func unit(kind Kind, s Spec) string {
 	changes["User="] = "User=" + strings.ReplaceAll(s.Account.Name, "%", "%%") + "\n"
 	changes["StateDirectory="], changes["StateDirectoryMode="] = setting("ReadWritePaths", writable...), ""
 	changes["ProtectHome="] = "ProtectHome=read-only\n"
+	if s.Account.Home == "/root" { // ProtectHome names that very folder, and would win over ReadWritePaths
+		changes["ProtectHome="] = "ReadOnlyPaths=-/home -/run/user\n"
+	}
 	if s.Account.UID == 0 {
 		changes["# The sandbox's capabilities"] = "# Root needs these to run commands as nobody, and to watch and end them.\n"
 		changes["CapabilityBoundingSet="] = "CapabilityBoundingSet=CAP_CHOWN CAP_DAC_OVERRIDE CAP_FOWNER CAP_KILL CAP_SETFCAP CAP_SETGID CAP_SETUID CAP_SYS_ADMIN CAP_SYS_PTRACE\n"

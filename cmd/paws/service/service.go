@@ -45,6 +45,8 @@ type Host struct {
 	Caller  Account
 	Configs string // the caller's config folder
 	Out     io.Writer
+	// Await returns once paws runs on a data folder. A service manager reports only that the process began.
+	Await func(ctx context.Context, dataDir string) error
 }
 
 // DefaultKind is the service that suits the host and the caller.
@@ -142,6 +144,13 @@ func (h Host) Install(ctx context.Context, kind Kind, s Spec, o Options) error {
 	}
 	if err := run(ctx, p.start); err != nil {
 		return fmt.Errorf("the file is in place but not in force: %w", err)
+	}
+	if kind == AppArmor {
+		h.say("Loaded it. Restart paws, so that the sandbox tries again.")
+		return nil
+	}
+	if err := h.Await(ctx, s.DataDir); err != nil {
+		return fmt.Errorf("the service is installed, but %w; its log says why: %s", err, logOf(kind, s.Account))
 	}
 	h.advise(ctx, kind, s)
 	return nil

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"encoding/xml"
 	"io"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 )
 
 // awkward has what each format gives a meaning to.
@@ -40,7 +42,7 @@ func scratchHost(t *testing.T, system string, uid int) (h Host, s Spec, calls fu
 	root := t.TempDir()
 	me := Account{Name: "ann", Home: root + "/home/ann", UID: 1000}
 	h = Host{OS: system, Root: root, Caller: me, Configs: me.Home + "/.config", Out: io.Discard}
-	h.Caller.UID = uid
+	h.Caller.UID, h.Await = uid, func(context.Context, string) error { return nil }
 	put(t, root+"/run/systemd/system/x", "")
 	for _, name := range []string{"systemctl", "loginctl", "launchctl"} {
 		put(t, root+"/bin/"+name, "#!/bin/sh\necho "+name+` "$@" >>"$CALLS"; [ -z "$FAIL" ] || { echo "$FAIL"; exit 1; }`)
@@ -117,6 +119,21 @@ func TestNothingIsLostUnasked(t *testing.T) {
 	wantError(t, h.Install(t.Context(), SystemdUser, s, Options{}), "no bus")
 	wantError(t, h.Uninstall(t.Context(), SystemdUser, Options{}), "no bus")
 	must(t, h.Uninstall(t.Context(), SystemdUser, Options{FileOnly: true}))
+}
+
+func TestAServiceThatDoesNotComeUpIsAnError(t *testing.T) {
+	h, s, _ := scratchHost(t, "linux", 1000)
+	h.Await, s.DataDir = await, t.TempDir()
+	synctest.Test(t, func(t *testing.T) {
+		wantError(t, h.Install(t.Context(), SystemdUser, s, Options{}), "not come up in 30s; its log says why: journalctl --user")
+	})
+}
+
+func TestRootCanWriteToItsHome(t *testing.T) {
+	text, err := Render(Systemd, Spec{Program: "/bin/paws", Account: Account{Name: "root", Home: "/root"}})
+	if err != nil || strings.Contains(text, "\nProtectHome=") || !strings.Contains(text, `ReadWritePaths="-/root"`) {
+		t.Errorf("got %s, %v", text, err)
+	}
 }
 
 func TestWhatCannotWorkIsRefused(t *testing.T) {

@@ -28,7 +28,7 @@ type Account struct {
 
 // ThisHost describes the machine and the user that paws runs on and as.
 func ThisHost(out io.Writer) (h Host, err error) {
-	h = Host{OS: runtime.GOOS, Root: "/", Out: out}
+	h = Host{OS: runtime.GOOS, Root: "/", Out: out, Await: await}
 	me, err := user.Current() // it falls back on $USER, for accounts from a directory service
 	if err != nil {
 		return h, err
@@ -66,7 +66,7 @@ func (h Host) Describe(kind Kind, configPath string) (s Spec, err error) {
 	if err != nil {
 		return s, fmt.Errorf("the service could not start: %w\nIt does not see this shell's variables; those belong in %s", err, filepath.Join(filepath.Dir(configPath), ".env"))
 	}
-	s.Writable = []string{cfg.DataDir}
+	s.DataDir, s.Writable = cfg.DataDir, []string{cfg.DataDir}
 	for _, mount := range cfg.Sandbox.Mounts {
 		if mount.Writable {
 			s.Writable = append(s.Writable, mount.Path)
