@@ -70,6 +70,9 @@ func TestPackageAnswers(t *testing.T) {
 }
 
 func TestCloneAnswers(t *testing.T) {
+	if _, err := os.Stat("../.git"); err != nil {
+		t.Skip("this source is not a Git checkout")
+	}
 	paws, clone := inCI(t), t.TempDir()
 	source, err := filepath.Abs("..")
 	paws.must(err)
