@@ -79,6 +79,7 @@ func unit(kind Kind, s Spec) string {
 		changes["ProtectHome="] = "ReadOnlyPaths=-/home -/run/user\n"
 	}
 	if s.Account.UID == 0 {
+		changes["User="] = "" // given even root as its user, systemd drops CAP_SETUID
 		changes["# The sandbox's capabilities"] = "# Root needs these to run commands as nobody, and to watch and end them.\n"
 		changes["CapabilityBoundingSet="] = "CapabilityBoundingSet=CAP_CHOWN CAP_DAC_OVERRIDE CAP_FOWNER CAP_KILL CAP_SETFCAP CAP_SETGID CAP_SETUID CAP_SYS_ADMIN CAP_SYS_PTRACE\n"
 	}
