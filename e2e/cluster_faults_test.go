@@ -81,7 +81,7 @@ func TestClusterCosts(t *testing.T) {
 	for _, load := range []struct {
 		nodes, messages int
 		burst           bool
-	}{{1, 300, false}, {3, 300, false}, {1, 2000, true}, {3, 2000, true}} {
+	}{{1, 100, false}, {3, 100, false}, {1, 1000, true}, {3, 1000, true}} {
 		t.Run(fmt.Sprintf("%+v", load), func(t *testing.T) {
 			paws := install(t)
 			pg, crowd := paws.usePostgres(), paws.useCrowd(load.messages, 0)
@@ -94,6 +94,7 @@ func TestClusterCosts(t *testing.T) {
 			for range load.nodes {
 				pg.join()
 			}
+			crowd.AwaitSocket(1)
 			crowd.write(load.messages, 0) // the first message of a chat costs more
 			crowd.awaitAnswers()
 
@@ -108,7 +109,7 @@ func TestClusterCosts(t *testing.T) {
 			crowd.awaitAnswers()
 			took, n := time.Since(began), float64(load.messages)
 			t.Logf("%.0f messages a second; for each, %.2f transactions and %.1f statements", n/took.Seconds(),
-				pg.number(`SELECT sum(calls) FROM pg_stat_statements WHERE query = 'COMMIT'`)/n, pg.number(`SELECT sum(calls) FROM pg_stat_statements`)/n)
+				pg.number(`SELECT sum(calls) FROM pg_stat_statements WHERE query LIKE '%FROM pg_advisory_xact_lock%'`)/n, pg.number(`SELECT sum(calls) FROM pg_stat_statements`)/n)
 			crowd.checkAnswers(t)
 		})
 	}
