@@ -115,6 +115,9 @@ func (c *child) run(ctx context.Context, task string) (answer string, err error)
 		if c.state = d.State; c.state.Status != agentcore.StatusRunning {
 			return answer, nil
 		}
+		if err := c.calls.confirm(ctx); err != nil && ctx.Err() == nil {
+			return "", err
+		}
 		d = &agentcore.Draft{State: c.state}
 		if err := c.agent.Step(ctx, d, c.env, c); ctx.Err() != nil {
 			d.End(agentcore.Stopped, "")

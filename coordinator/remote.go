@@ -226,9 +226,7 @@ func (r Remote) Interrupt(ctx context.Context) error {
 		if _, err := r.link.intake.Interrupt(tx, r.chat().Key(), ""); err != nil {
 			return err
 		}
-		for _, f := range r.link.onStop {
-			tx.OnCommit(func() { f(r.Conversation) })
-		}
+		tx.Publish(stopTopic, strconv.FormatInt(r.Conversation, 10))
 		return r.set(tx, settingBrake, brakePaused)
 	})
 }

@@ -72,8 +72,29 @@ func (b *RemoteBridge) signal(chat bridges.Chat, text string, which func(*Follow
 }
 
 func (l *link) tellFollowers(tx *database.Tx, chat bridges.Chat) {
-	if b, ok := l.bridge.(*RemoteBridge); ok {
-		tx.OnCommit(func() { b.signal(chat, "", func(f *Follower) chan struct{} { return f.Changed }) })
+	if _, ok := l.bridge.(*RemoteBridge); ok {
+		tx.Publish(followTopic, chat.ID)
+	}
+}
+
+// followTopic carries the id of a remote conversation that has changed.
+const followTopic = "remote"
+
+// hear tells a conversation's followers of a change in any process. With no id it tells all, in case one was missed.
+func (b *RemoteBridge) hear(id string) {
+	if id != "" {
+		b.signal(bridges.Chat{ID: id}, "", func(f *Follower) chan struct{} { return f.Changed })
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, followers := range b.followers {
+		for _, f := range followers {
+			select {
+			case f.Changed <- struct{}{}:
+			default:
+			}
+		}
 	}
 }
 

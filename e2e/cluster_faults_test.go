@@ -108,7 +108,7 @@ func TestClusterCosts(t *testing.T) {
 			}
 			crowd.awaitAnswers()
 			took, n := time.Since(began), float64(load.messages)
-			t.Logf("%.0f messages a second; for each, %.2f transactions and %.1f statements", n/took.Seconds(),
+			t.Logf("%.0f messages a second; for each, %.2f transactions and %.1f queries", n/took.Seconds(),
 				pg.number(`SELECT sum(calls) FROM pg_stat_statements WHERE query LIKE '%FROM pg_advisory_xact_lock%'`)/n, pg.number(`SELECT sum(calls) FROM pg_stat_statements`)/n)
 			crowd.checkAnswers(t)
 		})

@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"bytes"
+	"net/http"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -221,5 +223,40 @@ func TestClusterFrozenNodeRunsNoTool(t *testing.T) {
 	frozen.signal(syscall.SIGCONT).stop()
 	if chat.expect("done"); paws.read(notes) != "added\nold\n" {
 		t.Errorf("the file holds %q", paws.read(notes))
+	}
+}
+
+func TestClusterServesTheAPIAndTheDataCommands(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	pg := paws.usePostgres()
+	paws.useModel(repeat)
+	first := paws.useAPI()
+	first.serve()
+	second := paws.useAPI()
+	second.serve()
+	conversation := first.create("")
+	socket := second.dial(path.Base(conversation), apiKey)
+	first.call(http.StatusOK, "POST "+conversation+"/events", userSays("across", true))
+	for e := (apiEvent{}); e.Value != "finished"; {
+		var err error
+		e, err = socket.next()
+		paws.must(err)
+	}
+	paws.contains(second.answer(conversation), "re: across")
+
+	paws.output("my secret is zq1said\n/remind in 2h stretch\n/usage\n/why\n/export\n", "chat")
+	for _, page := range []string{"status", "total?period=month", "budgets", "conversations", "conversations?chat=api", "conversations/1", "conversations/1/total",
+		"conversations/1/events/1", "tasks", "tasks/1/runs", "set-aside", "spending?period=month&by=day", "spending?period=month&by=person",
+	} {
+		second.call(http.StatusOK, "GET /dashboard/data/"+page, "")
+	}
+	second.call(http.StatusOK, "GET /metrics", "")
+	paws.output("", "backup", filepath.Join(paws.home, "backup"))
+	const traces = `SELECT count(*) FROM events WHERE body LIKE '%zq1said%'`
+	before := pg.number(traces)
+	paws.await("the last reply to be settled", func() bool { return !strings.Contains(paws.run("yes\n", "forget", "terminal:owner").stderr, "right now") })
+	if after := pg.number(traces); before == 0 || after != 0 {
+		t.Errorf("%v events held the words before forget, and %v after", before, after)
 	}
 }

@@ -15,7 +15,7 @@ func (q *Queue) Find(r database.Reader, key string) (item Item, found bool, err 
 
 // Head returns the item that a lane is working on, or is about to.
 func (q *Queue) Head(r database.Reader, lane string) (item Item, found bool, err error) {
-	found, err = r.Get(`SELECT `+itemColumns+` FROM lane_items WHERE queue = $1 AND lane = $2 AND due IS NOT NULL`,
+	found, err = r.Get(`SELECT `+itemColumns+` FROM lane_items WHERE queue = $1 AND lane = $2 AND `+isHead,
 		database.Args{q.name, lane}, item.fields()...)
 	return item, found, err
 }

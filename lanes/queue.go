@@ -54,8 +54,11 @@ func (q *Queue) Record(tx *database.Tx, work Work, note string) (fresh bool, err
 	return insert(tx, &Item{Work: work, Queue: q.name, State: Done, Note: note, Created: tx.Now(), Settled: tx.Now()})
 }
 
+// isHead is the condition of the index of heads, which a query must repeat to use it.
+const isHead = `state IN ('ready', 'claimed')`
+
 func (q *Queue) busy(tx *database.Tx, lane string) (bool, error) {
-	return tx.Get(`SELECT 1 FROM lane_items WHERE queue = $1 AND lane = $2 AND due IS NOT NULL`,
+	return tx.Get(`SELECT 1 FROM lane_items WHERE queue = $1 AND lane = $2 AND `+isHead,
 		database.Args{q.name, lane}, new(int))
 }
 
@@ -122,7 +125,7 @@ func (q *Queue) Hasten(tx *database.Tx, lane string) error {
 	query := `UPDATE lane_items SET due = $2 WHERE queue = $1 AND state = 'ready' AND due IS NOT NULL AND due > $2`
 	args := []any{q.name, database.At(tx.Now())}
 	if lane != "" {
-		query, args = query+` AND lane = $3`, append(args, lane)
+		query, args = query+` AND lane = $3 AND `+isHead, append(args, lane)
 	}
 	n, err := tx.Count(query, args...)
 	if n > 0 {
@@ -141,7 +144,7 @@ func (q *Queue) Interrupt(tx *database.Tx, lane, sender string) (int, error) {
 		return 0, err
 	}
 	var head int64
-	if found, err := tx.Get(mark+`due IS NOT NULL RETURNING id`, database.Args{q.name, lane, sender}, &head); !found {
+	if found, err := tx.Get(mark+isHead+` RETURNING id`, database.Args{q.name, lane, sender}, &head); !found {
 		return int(waiting), err
 	}
 	tx.Publish(interruptTopic, strconv.FormatInt(head, 10))

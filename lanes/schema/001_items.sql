@@ -24,8 +24,9 @@ CREATE TABLE lane_items (
 
 CREATE UNIQUE INDEX lane_items_key ON lane_items (queue, key);
 
--- A lane has at most one head: the item that is ready or claimed.
-CREATE UNIQUE INDEX lane_items_head ON lane_items (queue, lane) WHERE due IS NOT NULL;
+-- A lane has at most one head: the item that is ready or claimed. The two conditions mean the
+-- same, and differ so that a planner cannot look for one lane's head among all that are due.
+CREATE UNIQUE INDEX lane_items_head ON lane_items (queue, lane) WHERE state IN ('ready', 'claimed');
 CREATE INDEX lane_items_due ON lane_items (queue, due, id) WHERE due IS NOT NULL;
 CREATE INDEX lane_items_waiting ON lane_items (queue, lane, id) WHERE state = 'waiting';
 CREATE INDEX lane_items_sender ON lane_items (sender, id) WHERE settled IS NULL AND sender <> '';

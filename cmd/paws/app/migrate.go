@@ -34,7 +34,7 @@ func Migrate(ctx context.Context, cfg *config.Config) (m Migration, err error) {
 	if _, err := os.Stat(path); err != nil {
 		return m, fmt.Errorf("there is nothing to move: %w", err)
 	}
-	release, err := database.Hold(ctx, path)
+	release, err := database.Reserve(ctx, path)
 	if err != nil {
 		return m, fmt.Errorf("%w; stop it first", err)
 	}

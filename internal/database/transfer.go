@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gofrs/flock"
 	"github.com/jackc/pgx/v5"
 )
 
@@ -23,12 +22,6 @@ const copyRows, copyBytes = 100, 4 << 20
 
 // ErrNotEmpty means that Copy would have mixed two installations.
 var ErrNotEmpty = errors.New("the PostgreSQL database is not empty")
-
-// Hold keeps every process from opening the SQLite database at path, until release.
-func Hold(ctx context.Context, path string) (release func() error, err error) {
-	db := &DB{lock: flock.New(path+".lock", flock.SetPermissions(0o600))}
-	return db.Close, db.acquire(ctx)
-}
 
 // Duplicate copies an SQLite file that nobody has open, with its log. Even to read it could change those.
 func Duplicate(path, to string) error {
