@@ -3,6 +3,7 @@ package coordinator
 import (
 	"errors"
 	"slices"
+	"strconv"
 
 	"paws/coordinator/chats"
 	"paws/internal/database"
@@ -79,9 +80,7 @@ func (c *Coordinator) eraseRoom(tx *database.Tx, room string, erased *Erased) er
 		if !a.Empty {
 			erased.Conversations++
 		}
-		for _, stop := range c.onStop { // such as a shell, which could write to the workspace again
-			tx.OnCommit(func() { stop(a.ID) })
-		}
+		tx.Publish(stopTopic, strconv.FormatInt(a.ID, 10)) // ends what runs for it, such as a shell, which could write to the workspace again
 	}
 	return chats.EraseSettings(tx, room)
 }

@@ -37,22 +37,20 @@ func (in *installation) usePostgres() postgres {
 	return postgres{server, in, pool}
 }
 
-// number runs a query that gives one. It is 0 while the tables are yet to be made.
+// number runs a query that gives one.
 func (p postgres) number(query string) (n float64) {
 	p.in.t.Helper()
-	if err := p.pool.QueryRowContext(p.in.t.Context(), query).Scan(&n); err != nil && !strings.Contains(err.Error(), "42P01") {
-		p.in.t.Fatal(err)
-	}
+	p.in.must(p.pool.QueryRowContext(p.in.t.Context(), query).Scan(&n))
 	return n
 }
 
 // join starts a node, and waits until it has opened the database.
 func (p postgres) join(env ...string) *process {
 	p.in.t.Helper()
-	const nodes = `SELECT count(*) FROM node_commits`
-	before := p.number(nodes)
+	const newest = `SELECT coalesce(extract(epoch FROM max(backend_start)), 0)::float FROM pg_stat_activity WHERE query LIKE 'LISTEN %'`
+	before := p.number(newest)
 	node := p.in.serve(env...)
-	p.in.await("a node to start", func() bool { return node.exited() || p.number(nodes) > before })
+	p.in.await("a node to start", func() bool { return node.exited() || p.number(newest) > before })
 	return node
 }
 
