@@ -26,6 +26,8 @@ const DefaultTimeout = time.Minute
 const (
 	blockCode = 2
 	maxOutput = 1 << 20
+	// runaway is the output at which a command is ended. Below it, a wordy one can still block.
+	runaway = 64 * maxOutput
 )
 
 // Command is a line for /bin/sh.
@@ -106,7 +108,11 @@ func encode(value any) string {
 func (c Command) At(point agentcore.Point) func(context.Context, agentcore.Env, agentcore.Subject) (agentcore.Verdict, error) {
 	return func(ctx context.Context, env agentcore.Env, about agentcore.Subject) (agentcore.Verdict, error) {
 		in := describe(point, env, about)
-		var stdout, stderr head
+		tooMuch := errors.New("it printed more than 1 MiB")
+		ctx, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		stop := func() { cancel(tooMuch) }
+		stdout, stderr := head{stop: stop}, head{stop: stop}
 		code, err := c.run(ctx, in, &stdout, &stderr)
 		verdict, unreadable := parse(stdout.String())
 		switch complaint := strings.TrimSpace(stderr.String()); {
@@ -116,8 +122,8 @@ func (c Command) At(point agentcore.Point) func(context.Context, agentcore.Env, 
 			return agentcore.Verdict{Block: true, Reason: cmp.Or(verdict.Reason, complaint, stdout.String())}, nil
 		case code != 0:
 			return agentcore.Verdict{Reason: complaint}, fmt.Errorf("exit code %d", code)
-		case stdout.cut:
-			return agentcore.Verdict{}, errors.New("it printed more than 1 MiB")
+		case stdout.total > maxOutput:
+			return agentcore.Verdict{}, tooMuch
 		}
 		return verdict, unreadable
 	}
@@ -178,13 +184,16 @@ func parse(stdout string) (agentcore.Verdict, error) {
 
 // head keeps the start of an output.
 type head struct {
-	text []byte
-	cut  bool
+	text  []byte
+	total int
+	stop  func() // called for a runaway
 }
 
 func (h *head) Write(data []byte) (int, error) {
-	room := maxOutput - len(h.text)
-	h.text, h.cut = append(h.text, data[:min(room, len(data))]...), h.cut || len(data) > room
+	h.text = append(h.text, data[:min(maxOutput-len(h.text), len(data))]...)
+	if h.total += len(data); h.total > runaway {
+		h.stop()
+	}
 	return len(data), nil
 }
 

@@ -38,6 +38,8 @@ func TestVerdicts(t *testing.T) {
 		{line: `echo '{"decision":"deny"'`, failure: "not the JSON"},
 		{line: `echo '{"decision":"dney"}'`, failure: "neither"},
 		{line: "head -c 3000000 /dev/zero", failure: "1 MiB"},
+		{line: "cat /dev/zero", failure: "1 MiB"},
+		{line: "head -c 3000000 /dev/zero; echo no >&2; exit 2", want: agentcore.Verdict{Block: true, Reason: "no"}},
 	} {
 		// The input is larger than a pipe, and none of them reads it.
 		got, err := command(t, c.line).At(agentcore.OnMessage)(t.Context(), agentcore.Env{}, agentcore.Subject{Text: strings.Repeat("x", 1<<17)})
