@@ -10,6 +10,9 @@ import (
 	"net/http"
 )
 
+// maxValues bounds a body's JSON, in which a value of three bytes can take a hundred once decoded.
+const maxValues = 100_000
+
 // refusal is an error that the caller is shown.
 type refusal struct {
 	status int
@@ -64,6 +67,9 @@ func readBody(r *http.Request) ([]byte, error) {
 
 // parseJSON repeats nothing of the text in its error, since that may hold a key.
 func parseJSON(text []byte, value any) error {
+	if separators(text) >= maxValues {
+		return refuse(http.StatusRequestEntityTooLarge, "The body has too many values: the limit is %d.", maxValues)
+	}
 	err := json.Unmarshal(text, value)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return invalid("The field %q has the wrong type.", cmp.Or(wrong.Field, "body"))
@@ -72,4 +78,19 @@ func parseJSON(text []byte, value any) error {
 		return invalid("The body is not JSON: it goes wrong at byte %d.", broken.Offset)
 	}
 	return err
+}
+
+// separators counts the commas outside strings.
+func separators(text []byte) (n int) {
+	for i, quoted := 0, false; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case c == ',' && !quoted:
+			n++
+		}
+	}
+	return n
 }
