@@ -84,6 +84,7 @@ type installation struct {
 	env     []string
 	secrets []string
 	config  map[string]any
+	wrapper []string // a command that execs paws, whose path and arguments follow it
 }
 
 func install(t *testing.T) *installation {
@@ -228,7 +229,8 @@ func (in *installation) start(input string, env []string, args ...string) *proce
 	path, err := binary()
 	in.must(err)
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(in.t.Context(), path, args...)
+	line := slices.Concat(in.wrapper, []string{path}, args)
+	cmd := exec.CommandContext(in.t.Context(), line[0], line[1:]...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = in.home, slices.Concat(in.env, env), patience
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr
 	in.must(cmd.Start())

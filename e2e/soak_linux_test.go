@@ -60,7 +60,7 @@ func TestSoak(t *testing.T) {
 	}
 }
 
-// soakWork has two chats edit a file in each round, and one use its shell, which every other command ends.
+// soakWork has some chats edit a file in each round, and one use its shell.
 func soakWork(venue, round int) string {
 	switch {
 	case venue == 2:
