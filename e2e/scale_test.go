@@ -45,7 +45,7 @@ func yearOfUse(n int) []string {
 		// It has been condensed after every hundred turns.
 		countTo(n/301*301) + `, kinds AS (SELECT i, iif((i - 1) % 301 = 0, 1, iif((i - 1) % 301 = 1, 3, (i - 1) % 301 % 3)) AS k FROM n)
 		INSERT INTO events SELECT 1, i, ` + at(n) + `, CASE k WHEN 0 THEN 'ended' WHEN 1 THEN 'message' WHEN 2 THEN 'reply' ELSE 'condensed' END,
-			CASE k WHEN 0 THEN '{"ending": "answered"}' WHEN 3 THEN '{"messages": []}' ELSE json_object('text', ` + words + `) END FROM kinds`,
+			CASE k WHEN 0 THEN '{"ending": "answered"}' WHEN 3 THEN '{"messages": [{"role": "user", "text": "A summary."}]}' ELSE json_object('text', ` + words + `) END FROM kinds`,
 		`INSERT INTO events SELECT id, 1, created, 'message', '{"text": "hello"}' FROM conversations WHERE id > 1`,
 		countTo(2*n) + `INSERT INTO lane_items (queue, lane, key, sender, payload, state, created, settled)
 		SELECT iif(i % 2, 'intake:slack', 'outbox:slack'), 'slack:C' || (i / 2), printf('key%08d', i), 'slack:U' || (i % 1000), '', 'done',
@@ -56,6 +56,8 @@ func yearOfUse(n int) []string {
 
 // BenchmarkScale gives the figures of docs/scale.md.
 func BenchmarkScale(b *testing.B) {
+	_, err := binary()
+	mustDo(b, err)
 	b.Run("small", func(b *testing.B) { benchmarkYear(b, 10_000) })
 	b.Run("large", func(b *testing.B) { benchmarkYear(b, 100_000) })
 	b.Run("catchup", benchmarkCatchUp)

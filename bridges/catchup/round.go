@@ -109,16 +109,31 @@ func (r *Reader) schedule() {
 			r.start(g, true)
 		}
 	}
-	for len(n.queue) > 0 && n.gaps[n.queue[0].stream] != n.queue[0] {
-		n.queue = n.queue[1:]
-	}
-	if !n.background {
-		if i := slices.IndexFunc(n.queue, due); i >= 0 {
+	if n.started && !n.background {
+		if g := n.first(due); g != nil {
 			n.background = true
-			r.start(n.queue[i], false)
+			r.start(g, false)
 		}
 	}
 	r.wakeAt(next)
+}
+
+// first returns the first gap that is due. It drops the filled gaps that it passes,
+// or one that keeps failing would have every later search pass them again.
+func (n *round) first(due func(*gap) bool) (found *gap) {
+	passed := slices.IndexFunc(n.queue, due)
+	if passed >= 0 {
+		found = n.queue[passed]
+	} else {
+		passed = len(n.queue)
+	}
+	kept := slices.DeleteFunc(n.queue[:passed], func(g *gap) bool { return n.gaps[g.stream] != g })
+	n.queue = n.queue[passed-len(kept):]
+	copy(n.queue, kept)
+	if len(n.queue) == 0 {
+		n.queue = nil // lets go of the array
+	}
+	return found
 }
 
 // wakeAt sets the timer, or stops it if the time is zero.

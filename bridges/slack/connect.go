@@ -52,7 +52,7 @@ type receipt struct {
 // Run receives messages until ctx ends. It returns an error if Slack rejects a token,
 // or if the stored cursors cannot be read.
 func (b *Bridge) Run(ctx context.Context, intake bridges.Intake) error {
-	b.intake.Store(&intake)
+	b.uploads.Store(&uploadNotes{intake: intake})
 	l := &link{Bridge: b, intake: intake, acks: make(chan receipt, maxAcks), redial: make(chan struct{}, 1)}
 	err := l.run(ctx)
 	b.http.client.CloseIdleConnections()

@@ -44,8 +44,8 @@ type Bridge struct {
 	posts            pauses // by channel
 	reads            pauses // by method
 	edits, reactions allowance
-	// intake keeps the ids of uploads, once Run has been called.
-	intake atomic.Pointer[bridges.Intake]
+	// uploads is set once Run has been called.
+	uploads atomic.Pointer[uploadNotes]
 	// self is the bot's user id, once Run has learnt it.
 	self atomic.Pointer[string]
 	// revoked tells Run that Slack has stopped accepting the bot token.

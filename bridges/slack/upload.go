@@ -5,21 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
-	"strings"
 	"time"
 
 	slackapi "github.com/slack-go/slack"
 
 	"paws/bridges"
-)
-
-// A file carries no metadata. Instead, its id is stored among the cursors before the one
-// call that shows it, and Slack carries that call out only once for an id.
-const (
-	// uploadPrefix and an Outgoing's key name a cursor whose value is "file-id unix-time".
-	uploadPrefix = "upload "
-	uploadAge    = 30 * 24 * time.Hour
 )
 
 func failed(outcome bridges.Outcome, err error) error {
@@ -28,7 +18,8 @@ func failed(outcome bridges.Outcome, err error) error {
 
 // sendFile shares a file and returns its id. Slack makes the message later, so there is no ts.
 func (b *Bridge) sendFile(ctx context.Context, out bridges.Outgoing) (string, error) {
-	id, stale, err := b.uploads(ctx, out.Key)
+	notes := b.uploads.Load()
+	id, err := notes.find(ctx, out.Key)
 	if err != nil {
 		return "", err
 	}
@@ -42,8 +33,7 @@ func (b *Bridge) sendFile(ctx context.Context, out bridges.Outgoing) (string, er
 	if id, err = b.upload(ctx, out.File); err != nil {
 		return "", err
 	}
-	note := bridges.Cursor{Key: uploadPrefix + out.Key, Value: fmt.Sprint(id, " ", time.Now().Unix())}
-	if err := (*b.intake.Load()).Admit(ctx, nil, append(stale, note)); err != nil {
+	if err := notes.keep(ctx, out.Key, id); err != nil {
 		return "", failed(bridges.Unavailable, fmt.Errorf("store the upload's id: %w", err))
 	}
 	if err := b.share(ctx, id, out); err != nil {
@@ -105,7 +95,7 @@ func (b *Bridge) share(ctx context.Context, id string, out bridges.Outgoing) err
 
 // findFile is Find for a file. One that is not shown yet may be sent again, under the same id.
 func (b *Bridge) findFile(ctx context.Context, out bridges.Outgoing, since time.Time) (string, error) {
-	id, _, err := b.uploads(ctx, out.Key)
+	id, err := b.uploads.Load().find(ctx, out.Key)
 	switch {
 	case err != nil:
 		return "", err
@@ -141,26 +131,4 @@ func (b *Bridge) uploadState(ctx context.Context, id, channel string) (uploadSta
 		return shared, nil
 	}
 	return pending, nil
-}
-
-// uploads returns the file id that is stored for a key, if any, and the deletions of old ones.
-func (b *Bridge) uploads(ctx context.Context, key string) (id string, stale []bridges.Cursor, err error) {
-	intake := b.intake.Load()
-	if intake == nil {
-		return "", nil, failed(bridges.Unavailable, errors.New("the Slack bridge has not started"))
-	}
-	cursors, err := (*intake).Cursors(ctx)
-	if err != nil {
-		return "", nil, failed(bridges.Unavailable, fmt.Errorf("read the ids of uploads: %w", err))
-	}
-	for _, c := range cursors {
-		file, at, _ := strings.Cut(c.Value, " ")
-		seconds, _ := strconv.ParseInt(at, 10, 64)
-		if c.Key == uploadPrefix+key {
-			id = file
-		} else if strings.HasPrefix(c.Key, uploadPrefix) && time.Since(time.Unix(seconds, 0)) > uploadAge {
-			stale = append(stale, bridges.Cursor{Key: c.Key})
-		}
-	}
-	return id, stale, nil
 }

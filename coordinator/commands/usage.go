@@ -89,18 +89,25 @@ func (m Money) usage(ctx context.Context, r Request) (Reply, error) {
 	case v.chart:
 		return m.chart(v, now)
 	}
-	report, err := m.Report(v.filter, v.by)
-	lines := []string{section(v.whose+", "+v.period.Title, report.Total, true)}
-	if len(report.Rows) > 0 {
+	total, err := accounting.Sum(m.DB, v.filter)
+	lines := []string{section(v.whose+", "+v.period.Title, total, true)}
+	if v.by == "" || err != nil {
+		return Reply{Text: lines[0]}, err
+	}
+	rows, more, err := accounting.Top(m.DB, v.filter, v.by, accounting.USD, maxRows)
+	if err := cmp.Or(err, m.name(rows, v.by)); err != nil {
+		return Reply{}, err
+	}
+	if len(rows) > 0 {
 		lines = append(lines, "\nBy "+string(v.by)+":\n")
 	}
-	for _, row := range report.Rows[:min(len(report.Rows), maxRows)] {
+	for _, row := range rows {
 		lines = append(lines, fmt.Sprintf("- `%s`: %s", strings.ReplaceAll(row.Name, "`", "'"), row.Brief()))
 	}
-	if more := len(report.Rows) - maxRows; more > 0 {
+	if more > 0 {
 		lines = append(lines, fmt.Sprintf("- and %d more", more))
 	}
-	return Reply{Text: strings.Join(lines, "\n")}, err
+	return Reply{Text: strings.Join(lines, "\n")}, nil
 }
 
 // Report sums up what f selects. If by is set it has rows, in which people go by their names.
@@ -110,10 +117,14 @@ func (m Money) Report(f accounting.Filter, by accounting.Dimension) (report acco
 		return report, err
 	}
 	report, err = accounting.Breakdown(m.DB, f, by)
-	for i := 0; by == accounting.ByPerson && i < len(report.Rows) && err == nil; i++ {
-		report.Rows[i].Name, err = m.People.Name(m.DB, report.Rows[i].Key)
+	return report, cmp.Or(err, m.name(report.Rows, by))
+}
+
+func (m Money) name(rows []accounting.Row, by accounting.Dimension) (err error) {
+	for i := 0; by == accounting.ByPerson && i < len(rows) && err == nil; i++ {
+		rows[i].Name, err = m.People.Name(m.DB, rows[i].Key)
 	}
-	return report, err
+	return err
 }
 
 // splitWords drops the punctuation that phones add.

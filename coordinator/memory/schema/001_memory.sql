@@ -20,6 +20,7 @@ CREATE TABLE memory_passages (
     conversation BIGINT NOT NULL,
     seq          BIGINT NOT NULL
 );
+CREATE INDEX memory_passages_room ON memory_passages (room);
 
 -- How far each conversation has been indexed.
 CREATE TABLE memory_progress (
