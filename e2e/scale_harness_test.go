@@ -59,6 +59,7 @@ func (s *scaleSite) configure(b *testing.B, script fakemodel.Script, slackURL st
 	mustDo(b, os.WriteFile(s.path("config.yaml"), fmt.Appendf(nil, `
 data_dir: %q
 timezone: America/New_York
+concurrency: 500
 owners: [slack:UOWNER]
 http: {listen: %q, api_key: %q}
 bridges: {slack: {bot_token: %q, app_token: %q, api_url: %q, allow: [%s]}}

@@ -89,9 +89,12 @@ func benchmarkYear(b *testing.B, n int) {
 	s.measureChat(b, "/undo", "")
 	s.measureChat(b, "/export", "conversation-")
 	s.measureChat(b, "/memory search word12 word345", "word")
-	for range n / 10_000 * 3 { // each search indexes some more
-		s.post(b, fakeslack.Message{Text: "/memory search word12345"}, "")
-	}
+	s.measure(b, "index the rest", func(b *testing.B) time.Duration {
+		for range n / 10_000 { // each search indexes some more
+			s.post(b, fakeslack.Message{Text: "/memory search word12345"}, "")
+		}
+		return 0
+	})
 	s.measureChat(b, "/memory search word1234 word4321", "word")
 	s.measureChat(b, "/memory search common", "common")
 	for _, line := range []string{"status", "usage", "usage --by model", "usage --by day", "usage --by day --person slack:U77", "usage --by person", "usage --by chat",

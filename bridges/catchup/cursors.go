@@ -2,7 +2,6 @@ package catchup
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,7 +47,7 @@ func (s Stream) key() string {
 }
 
 func loadCursors(stored []bridges.Cursor, at func(time.Time) Position, now time.Time) *cursors {
-	c := &cursors{at: at, floor: now, floorMoved: true, streams: map[Stream]cursor{}}
+	c := &cursors{at: at, floor: now, floorMoved: true, streams: make(map[Stream]cursor, len(stored))}
 	for _, one := range stored {
 		first, second, _ := strings.Cut(one.Value, " ")
 		read, err := strconv.ParseInt(first, 10, 64)
@@ -193,7 +192,18 @@ func (c *cursors) raiseFloor(sent time.Time) {
 
 // newestFirst lists the streams that have a cursor, the likeliest to have news first.
 func (c *cursors) newestFirst() []Stream {
-	return slices.SortedFunc(maps.Keys(c.streams), func(a, b Stream) int {
-		return cmp.Compare(c.streams[b].read, c.streams[a].read)
-	})
+	type place struct {
+		stream Stream
+		read   Position
+	}
+	places := make([]place, 0, len(c.streams))
+	for s, one := range c.streams {
+		places = append(places, place{s, one.read})
+	}
+	slices.SortFunc(places, func(a, b place) int { return cmp.Compare(b.read, a.read) })
+	streams := make([]Stream, len(places))
+	for i, p := range places {
+		streams[i] = p.stream
+	}
+	return streams
 }

@@ -35,7 +35,7 @@ type gap struct {
 }
 
 func newRound(ctx context.Context, streams []Stream) *round {
-	n := &round{gaps: map[Stream]*gap{}, known: map[Stream]bool{}}
+	n := &round{gaps: make(map[Stream]*gap, len(streams)), known: make(map[Stream]bool, len(streams))}
 	n.ctx, n.cancel = context.WithCancel(ctx)
 	for _, s := range streams {
 		n.discover(s)
