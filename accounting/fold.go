@@ -10,7 +10,7 @@ import (
 	"paws/internal/database"
 )
 
-// The spans of the blocks in ledger_sums and ledger_totals, in milliseconds. Blocks are aligned in UTC;
+// The spans of the blocks of sums, in milliseconds. Blocks are aligned in UTC;
 // whatever a period has beyond whole blocks is read from the records, so any timezone
 // is exact. An hour's block has only the total.
 const (
@@ -22,12 +22,13 @@ const (
 
 // The tables of blocks.
 const (
-	sumsTable   = "ledger_sums"
-	totalsTable = "ledger_totals" // has no people and no chats
+	sumsTable          = "ledger_sums"
+	totalsTable        = "ledger_totals" // has no people and no chats
+	conversationsTable = "ledger_conversations"
 )
 
 const (
-	dimensions = "person, chat, task, model, purpose, unit"
+	dimensions = "conversation, person, chat, task, model, purpose, unit"
 	// measures are the columns that ledger_facts and ledger_sums share, in the order of readGroup.
 	measures = "calls, refused, unmeasured, planned, unpriced, costed, estimated, assumed, input, inputs, output, outputs, " +
 		"cache_read, cache_reads, cache_write, cache_writes, reasoning, reasonings, nano, atto, ronto, saved_nano"
@@ -86,18 +87,20 @@ func foldDay(tx *database.Tx) error {
 		s.folded, through, s.folded*1000, through*1000+maxLead); err != nil {
 		return err
 	}
-	const nobody = "'', '', task, model, purpose, unit"
+	const detail, nobody = "0, person, chat, task, model, purpose, unit", "0, '', '', task, model, purpose, unit"
 	for _, level := range []struct {
 		table, keep string
 		span, from  int64
 	}{
-		{sumsTable, dimensions, daySpan, 0}, {sumsTable, dimensions, shortSpan, daySpan}, {sumsTable, dimensions, longSpan, shortSpan},
-		{totalsTable, "'', '', '', '', '', unit", hourSpan, 0},
+		// A long block of every person and chat would hold up the writer for seconds.
+		{sumsTable, detail, daySpan, 0}, {sumsTable, detail, shortSpan, daySpan},
+		{totalsTable, "0, '', '', '', '', '', unit", hourSpan, 0},
 		{totalsTable, nobody, daySpan, 0}, {totalsTable, nobody, shortSpan, daySpan}, {totalsTable, nobody, longSpan, shortSpan},
+		{conversationsTable, "conversation, '', '', '', model, '', unit", shortSpan, 0},
 	} {
 		source, args := piece{level.from, floor(s.folded, level.span), floor(through, level.span)}.source(level.table)
 		if err := tx.Exec(fmt.Sprintf(`INSERT INTO %[7]s (span, started, %[1]s, %[2]s)
-			SELECT %[3]d, started / %[3]d * %[3]d, %[4]s, %[5]s FROM %[6]s GROUP BY 2, 3, 4, 5, 6, 7, 8`,
+			SELECT %[3]d, started / %[3]d * %[3]d, %[4]s, %[5]s FROM %[6]s GROUP BY 2, 3, 4, 5, 6, 7, 8, 9`,
 			dimensions, measures+", "+charges, level.span, level.keep, sumsOf(measures+", "+charges), source, level.table), args...); err != nil {
 			return err
 		}
@@ -124,7 +127,7 @@ func (s state) unfold(tx *database.Tx, at int64) error {
 	if err := rerank(tx, "-", floor(at, daySpan), s.folded); err != nil {
 		return err
 	}
-	for _, table := range []string{sumsTable, totalsTable} {
+	for _, table := range []string{sumsTable, totalsTable, conversationsTable} {
 		for _, span := range []int64{hourSpan, daySpan, shortSpan, longSpan} {
 			if err := tx.Exec(`DELETE FROM `+table+` WHERE span = $1 AND started > $2`, span, floor(at, daySpan)-span); err != nil {
 				return err

@@ -76,6 +76,8 @@ func startOfDay(year int, month time.Month, day int, zone *time.Location) time.T
 type Report struct {
 	Total Totals `json:"total"`
 	Rows  []Row  `json:"rows"`
+	// Next is the key at which the next page starts, if this is a Page and not the last.
+	Next string `json:"next,omitempty"`
 }
 
 // Row is one part of a report.
@@ -98,6 +100,32 @@ func Breakdown(r database.Reader, f Filter, by Dimension) (Report, error) {
 		report.Rows[i].Name = "no " + string(by)
 	}
 	return report, err
+}
+
+// Page is the part of a Breakdown from a key on. It has at most n people or chats, and those who first spent today.
+func Page(r database.Reader, f Filter, by Dimension, first string, n int) (Report, error) {
+	f.first = first
+	if _, err := r.Get(`SELECT who FROM ledger_ranks WHERE per = $1 AND who >= $2 ORDER BY who LIMIT 1 OFFSET $3`,
+		database.Args{string(by), first, n}, &f.next); err != nil {
+		return Report{}, err
+	}
+	report, err := Breakdown(r, f, by)
+	report.Next = f.next
+	return report, err
+}
+
+// Join makes one report of its pages.
+func Join(pages []Report) Report {
+	if len(pages) == 1 { // which may be in the order of days
+		return pages[0]
+	}
+	whole := Report{Total: noTotals()}
+	for _, page := range pages {
+		whole.Total.merge(page.Total)
+		whole.Rows = append(whole.Rows, page.Rows...)
+	}
+	sortRows(whole.Rows, USD)
+	return whole
 }
 
 // sortRows puts those with most of a unit first, and among equals those with most tokens.

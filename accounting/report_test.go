@@ -14,6 +14,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"paws/internal/database"
+	"paws/internal/database/databasetest"
 	"paws/llm"
 )
 
@@ -72,6 +73,7 @@ func TestLedgerEqualsTheProvidersBill(t *testing.T) {
 					}
 					b.checkBill(bill, Filter{From: ago(), To: ago(), Person: []string{"", person}[random.IntN(2)]})
 					b.checkBill(bill, Filter{})
+					b.checkBill(bill, Filter{Conversation: call.Conversation})
 				}
 			}
 			daily, err := Daily(b.db, Filter{}, time.Now().In(location), 1000)
@@ -92,7 +94,8 @@ func (b books) checkBill(bill []*billLine, f Filter) {
 	var calls, missing, input int64
 	for _, line := range bill {
 		at := line.started.UnixMilli()
-		if at < database.At(f.From) || !f.To.IsZero() && at >= f.To.UnixMilli() || f.Person != "" && f.Person != line.person {
+		if at < database.At(f.From) || !f.To.IsZero() && at >= f.To.UnixMilli() || f.Person != "" && f.Person != line.person ||
+			f.Conversation != 0 && f.Conversation != line.call.Conversation {
 			continue
 		}
 		if calls++; line.heard {
@@ -102,6 +105,15 @@ func (b books) checkBill(bill []*billLine, f Filter) {
 		}
 	}
 	report, err := Breakdown(b.db, f, ByPerson)
+	var pages []Report
+	for first := ""; err == nil && (first != "" || pages == nil); first = pages[len(pages)-1].Next {
+		var page Report
+		page, err = Page(b.db, f, ByPerson, first, 3)
+		pages = append(pages, page)
+	}
+	if got := Join(pages); fmt.Sprint(got) != fmt.Sprint(report) {
+		b.Fatalf("%+v: %d pages make %v, want %v", f, len(pages), got, report)
+	}
 	for _, unit := range []string{USD, InTokens, "credits"} {
 		sortRows(report.Rows, unit)
 		want := report.Rows[:min(2, len(report.Rows))]
@@ -186,5 +198,32 @@ func TestTopRanksInTheChosenUnit(t *testing.T) {
 		if rows, more, err := Top(b.db, Filter{}, ByPerson, unit, 1); err != nil || len(rows) != 1 || rows[0].Key != unit || more != 2 {
 			t.Errorf("in %q: %v and %d more, %v", unit, rows, more, err)
 		}
+	}
+}
+
+// Linking and erasing hold the writer, so they must read only that person's records.
+func TestRenamingScansNoRecords(t *testing.T) {
+	databasetest.OnlySQLite(t)
+	b, checked := openBooks(t), 0
+	b.write(func(tx *database.Tx) error {
+		err := errors.Join(Move(tx, "a", "b"), Anonymise(tx, "b", "with-b"))
+		for _, query := range tx.Prepared() {
+			if !strings.HasPrefix(query, "UPDATE ledger SET") && !strings.HasPrefix(query, "UPDATE ledger_sums") {
+				continue
+			}
+			checked++
+			err = errors.Join(err, tx.Each("EXPLAIN QUERY PLAN "+query, database.Args{"a", "b"}, func(row database.Scanner) error {
+				var step string
+				err := row.Scan(new(int), new(int), new(int), &step)
+				if strings.HasPrefix(step, "SCAN") && step != "SCAN ledger_state" {
+					t.Errorf("%s: %s", query, step)
+				}
+				return err
+			}))
+		}
+		return err
+	})
+	if checked == 0 {
+		t.Error("no statement was checked")
 	}
 }

@@ -18,7 +18,9 @@ type Filter struct {
 	Turn         string
 	From, To     time.Time // calls that started at or after From, and before To
 
-	among *[]string // if set, the only keys that a breakdown has
+	// If set, a breakdown has only the keys among these, or those from first on and before next.
+	among       *[]string
+	first, next string
 }
 
 // Totals sums up calls. Its JSON form is the output of "paws usage --json".
@@ -99,19 +101,8 @@ func (f Filter) scan(r database.Reader, by Dimension, columns string, begin func
 		to = f.To.UnixMilli()
 	}
 	where, values := f.conditions(by)
-	blocks := totalsTable
-	if f.Person != "" || f.Chat != "" || by == ByPerson || by == ByChat {
-		blocks = sumsTable
-	}
-	spans, key, group := []int64{longSpan, shortSpan, daySpan}, string(by)+", unit", " GROUP BY 1, 2"
-	switch {
-	case f.Conversation != 0 || f.Turn != "":
-		spans = nil
-	case where == "" && by == "" && to-from <= 2*daySpan:
-		spans = []int64{hourSpan}
-	case where == "" && by == "":
-		spans = append(spans, hourSpan)
-	}
+	blocks, spans := f.blocks(by, to-from)
+	key, group := string(by)+", unit", " GROUP BY 1, 2"
 	if by == "" {
 		key = "'', unit"
 	}
@@ -127,7 +118,7 @@ func (f Filter) scan(r database.Reader, by Dimension, columns string, begin func
 		}
 		for _, p := range pieces {
 			source, args := p.source(blocks)
-			if p.span == 0 && spans != nil && p.to <= before.folded {
+			if p.span == 0 && f.Conversation == 0 && f.Turn == "" && p.to <= before.folded {
 				source += " AND filed"
 			}
 			if err := r.Each("SELECT "+key+", "+sumsOf(columns)+" FROM "+source+where+group, append(args, values...), row); err != nil {
@@ -138,6 +129,24 @@ func (f Filter) scan(r database.Reader, by Dimension, columns string, begin func
 			return err
 		}
 	}
+}
+
+// blocks returns the smallest table of sums that can answer, and its spans. Without spans, only the records can.
+func (f Filter) blocks(by Dimension, length int64) (table string, spans []int64) {
+	personal := f.Person != "" || f.Chat != "" || by == ByPerson || by == ByChat
+	switch {
+	case f.Turn != "", f.Conversation != 0 && (personal || f.Task != "" || by != "" && by != ByModel):
+		return "", nil
+	case f.Conversation != 0:
+		return conversationsTable, []int64{shortSpan}
+	case personal:
+		return sumsTable, []int64{shortSpan, daySpan}
+	case f.Task != "" || by != "":
+		return totalsTable, []int64{longSpan, shortSpan, daySpan}
+	case length <= 2*daySpan:
+		return totalsTable, []int64{hourSpan}
+	}
+	return totalsTable, []int64{longSpan, shortSpan, daySpan, hourSpan}
 }
 
 // conditions returns what f asks besides time, with parameters from $5 on.
@@ -153,6 +162,12 @@ func (f Filter) conditions(by Dimension) (where string, values database.Args) {
 	}
 	if f.Task != "" {
 		where += " AND task <> ''" // as its index says
+	}
+	for _, bound := range [...][2]string{{">=", f.first}, {"<", f.next}} {
+		if bound[1] != "" {
+			values = append(values, bound[1])
+			where += fmt.Sprintf(" AND %s %s $%d", by, bound[0], 4+len(values))
+		}
 	}
 	if f.among != nil {
 		marks := make([]string, len(*f.among))

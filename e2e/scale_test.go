@@ -37,7 +37,7 @@ func yearOfUse(n int) []string {
 	return []string{
 		countTo(10*n) + fmt.Sprintf(`INSERT INTO ledger (id, started, state, person, chat, conversation, turn, task, purpose, profile, provider, model, input_estimate,
 			on_plan, charge_nano, charge_tokens, input, output, cost_source, cost_unit, cost_nano, cost_atto, cost_ronto, raw_usage)
-		SELECT %[1]s * 1000, %[1]s, 'answered', iif(i %% 30, 'slack:U' || (i / 3 %% %[3]d), 'slack:UOWNER'), iif(i %% 30, 'slack:C' || (i / 3 %% %[2]d + 2), %[4]s),
+		SELECT %[1]s * 1000, %[1]s, 'answered', iif(i %% 30, 'slack:U' || (10000000 + i / 3 %% %[3]d), 'slack:UOWNER'), iif(i %% 30, 'slack:C' || (i / 3 %% %[2]d + 2), %[4]s),
 			iif(i %% 30, i / 3 %% %[2]d + 2, 1), printf('turn%%08d', i / 3), iif(i %% 50, '', 1 + i / 50 %% 20), 'turn', 'default', 'fake', 'model-' || (i / 3 %% 7), 1000,
 			FALSE, 2000000, 1100, 1000 + i %% 977, 100, 'profile', 'USD', 2000000 + i * 7919 %% 999983, 0, 0, hex(zeroblob(60)) FROM n`, at(10*n), n, n/10, own),
 		countTo(n) + `INSERT INTO conversations (id, chat, created) SELECT i, iif(i = 1, ` + own + `, 'slack:C' || i), ` + at(n) + ` FROM n`,
@@ -48,9 +48,9 @@ func yearOfUse(n int) []string {
 			CASE k WHEN 0 THEN '{"ending": "answered"}' WHEN 3 THEN '{"messages": [{"role": "user", "text": "A summary."}]}' ELSE json_object('text', ` + words + `) END FROM kinds`,
 		`INSERT INTO events SELECT id, 1, created, 'message', '{"text": "hello"}' FROM conversations WHERE id > 1`,
 		countTo(2*n) + `INSERT INTO lane_items (queue, lane, key, sender, payload, state, created, settled)
-		SELECT iif(i % 2, 'intake:slack', 'outbox:slack'), 'slack:C' || (i / 2), printf('key%08d', i), 'slack:U' || (i % 1000), '', 'done',
+		SELECT iif(i % 2, 'intake:slack', 'outbox:slack'), 'slack:C' || (i / 2), printf('key%08d', i), 'slack:U' || (10000000 + i % 1000), '', 'done',
 			unixepoch() * 1000, unixepoch() * 1000 FROM n`,
-		countTo(n/10) + `INSERT INTO people_accounts (account, person, name) SELECT 'slack:U' || i, 'slack:U' || i, 'Name ' || i FROM n`,
+		countTo(n/10) + `INSERT INTO people_accounts (account, person, name) SELECT 'slack:U' || (10000000 + i), 'slack:U' || (10000000 + i), 'Name ' || i FROM n`,
 	}
 }
 
@@ -97,7 +97,7 @@ func benchmarkYear(b *testing.B, n int) {
 	})
 	s.measureChat(b, "/memory search word1234 word4321", "word")
 	s.measureChat(b, "/memory search common", "common")
-	for _, line := range []string{"status", "usage", "usage --by model", "usage --by day", "usage --by day --person slack:U77", "usage --by person", "usage --by chat",
+	for _, line := range []string{"status", "usage", "usage --by model", "usage --by day", "usage --by day --person slack:U10000077", "usage --by person", "usage --by chat",
 		"conversations", "conversations --chat slack:C7777", "conversations state 1", "conversations export 1", "tasks", "queue", "prices", "reload", "tidy", "doctor"} {
 		s.measureCommand(b, line)
 	}
@@ -107,7 +107,7 @@ func benchmarkYear(b *testing.B, n int) {
 	}
 	s.measurePage(b, "metrics")
 	s.measure(b, "paws backup", func(b *testing.B) time.Duration { return s.run(b, "backup "+filepath.Join(b.TempDir(), "backup.zip")) })
-	s.measureCommand(b, "forget --yes slack:U77")
+	s.measureCommand(b, "forget --yes slack:U10000077")
 }
 
 // benchmarkCatchUp starts with a cursor for each chat, as after a run in which all of them spoke.

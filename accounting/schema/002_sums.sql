@@ -24,7 +24,7 @@ FROM ledger_extra_costs CROSS JOIN ledger WHERE id = call_id;
 
 -- The facts of past days, summed over blocks of `span` milliseconds. The records can rebuild it.
 CREATE TABLE ledger_sums (
-    span BIGINT NOT NULL, started BIGINT NOT NULL,
+    span BIGINT NOT NULL, started BIGINT NOT NULL, conversation BIGINT NOT NULL,
     person TEXT NOT NULL, chat TEXT NOT NULL, task TEXT NOT NULL, model TEXT NOT NULL, purpose TEXT NOT NULL, unit TEXT NOT NULL,
     calls BIGINT, refused BIGINT, unmeasured BIGINT, planned BIGINT, unpriced BIGINT, costed BIGINT, estimated BIGINT, assumed BIGINT,
     input BIGINT, inputs BIGINT, output BIGINT, outputs BIGINT, cache_read BIGINT, cache_reads BIGINT,
@@ -39,6 +39,11 @@ CREATE INDEX ledger_sums_by_chat ON ledger_sums (chat, span, started);
 -- The same without people and chats, of which there may be very many.
 CREATE TABLE ledger_totals AS SELECT * FROM ledger_sums;
 CREATE INDEX ledger_totals_by_time ON ledger_totals (span, started);
+
+-- The same by conversation and model alone. The other two tables have 0 for the conversation.
+CREATE TABLE ledger_conversations AS SELECT * FROM ledger_sums;
+CREATE INDEX ledger_conversations_by_time ON ledger_conversations (span, started);
+CREATE INDEX ledger_conversations_by_id ON ledger_conversations (conversation, span, started);
 
 -- The dollars and tokens of each person and chat over all the days that are summed up.
 CREATE TABLE ledger_ranks (

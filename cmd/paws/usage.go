@@ -29,11 +29,15 @@ func (c *cli) usage() *cobra.Command {
 				return errors.New("give one period, as in: paws usage month --by model")
 			}
 			request.Period = strings.Join(args, "")
-			report, err := call[accounting.Report](cmd.Context(), c, app.UsageCall, request)
-			if err != nil {
-				return err
+			for pages := []accounting.Report{}; ; {
+				page, err := call[accounting.Report](cmd.Context(), c, app.UsageCall, request)
+				if err != nil {
+					return err
+				}
+				if pages, request.First = append(pages, page), page.Next; page.Next == "" {
+					return printReport(accounting.Join(pages), request, asJSON, asCSV)
+				}
 			}
-			return printReport(report, request, asJSON, asCSV)
 		},
 	}
 	flags := cmd.Flags()

@@ -25,6 +25,7 @@ const ResetTime = "2 Jan at 15:04 MST"
 
 const (
 	maxRows   = 10
+	pageRows  = 10_000
 	chartDays = 31
 )
 
@@ -110,13 +111,13 @@ func (m Money) usage(ctx context.Context, r Request) (Reply, error) {
 	return Reply{Text: strings.Join(lines, "\n")}, nil
 }
 
-// Report sums up what f selects. If by is set it has rows, in which people go by their names.
-func (m Money) Report(f accounting.Filter, by accounting.Dimension) (report accounting.Report, err error) {
+// Report sums up what f selects. If by is set it has a page of rows, from the key first on, in which people go by their names.
+func (m Money) Report(f accounting.Filter, by accounting.Dimension, first string) (report accounting.Report, err error) {
 	if by == "" {
 		report.Total, err = accounting.Sum(m.DB, f)
 		return report, err
 	}
-	report, err = accounting.Breakdown(m.DB, f, by)
+	report, err = accounting.Page(m.DB, f, by, first, pageRows)
 	return report, cmp.Or(err, m.name(report.Rows, by))
 }
 

@@ -30,6 +30,8 @@ type UsageRequest struct {
 	// Period is read in the config's timezone. By is a dimension, or "day".
 	Period, By         string
 	Person, Chat, Task string
+	// First is the Next of the page before.
+	First string
 }
 
 // maxReportDays bounds a report by day.
@@ -120,7 +122,7 @@ func (a *App) usage(ctx context.Context, r UsageRequest) (accounting.Report, err
 	if !ok && r.By != "" {
 		return accounting.Report{}, fmt.Errorf("cannot break usage down by %q; use model, person, chat, task, purpose or day", r.By)
 	}
-	return a.money().Report(filter, by)
+	return a.money().Report(filter, by, r.First)
 }
 
 func (a *App) quotes(_ context.Context, name string) (quotes []accounting.Quote, err error) {
