@@ -223,7 +223,7 @@ func (t *turn) next(ctx context.Context) (*agentcore.Draft, error) {
 		return d, nil
 	}
 	if err := t.confirm(ctx); ctx.Err() != nil && err != nil {
-		return d, nil
+		return d, err // run ends or pauses the turn, as the context's cause says
 	} else if err != nil {
 		return nil, err
 	}

@@ -255,7 +255,9 @@ func TestClusterServesTheAPIAndTheDataCommands(t *testing.T) {
 	paws.output("", "backup", filepath.Join(paws.home, "backup"))
 	const traces = `SELECT count(*) FROM events WHERE body LIKE '%zq1said%'`
 	before := pg.number(traces)
-	paws.await("the last reply to be settled", func() bool { return !strings.Contains(paws.run("yes\n", "forget", "terminal:owner").stderr, "right now") })
+	paws.await("the last reply to be settled", func() bool {
+		return !strings.Contains(paws.run("yes\n", "forget", "terminal:owner").stderr, "right now")
+	})
 	if after := pg.number(traces); before == 0 || after != 0 {
 		t.Errorf("%v events held the words before forget, and %v after", before, after)
 	}

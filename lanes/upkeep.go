@@ -7,8 +7,9 @@ import (
 )
 
 // Unfinished returns the items of all queues that still have a payload: the open and those set aside.
+// An item that never had one stands for a right, such as that to a connection, and is left out.
 func Unfinished(r database.Reader) ([]Item, error) {
-	const from = `SELECT ` + itemColumns + ` FROM lane_items WHERE `
+	const from = `SELECT ` + itemColumns + ` FROM lane_items WHERE payload <> '' AND `
 	return database.All(r, from+`due IS NOT NULL UNION ALL `+from+`state = 'waiting' UNION ALL `+from+`state = 'set_aside'`, nil, (*Item).fields)
 }
 
