@@ -44,6 +44,8 @@ type Login interface {
 	Rejected(token string)
 	// Observe is shown the headers of each response, which may state the plan's limits.
 	Observe(http.Header)
+	// Models lists those that the plan offers.
+	Models(ctx context.Context) ([]string, error)
 }
 
 // Credential is a subscription's access token.

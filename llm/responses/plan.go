@@ -149,28 +149,4 @@ func limitHeader(data []byte) http.Header {
 }
 
 // Models lists the models that the login's plan offers.
-func (c *Client) Models(ctx context.Context) ([]string, error) {
-	credential, err := c.options.Login.Credential(ctx)
-	if err != nil {
-		return nil, err
-	}
-	endpoint := wire.NewEndpoint(cmp.Or(c.options.BaseURL, DefaultURL), "/models")
-	if credential.Codex { // this route leaves out models that are newer than its caller
-		endpoint = wire.NewEndpoint(cmp.Or(c.options.BaseURL, codexURL), "/models?client_version=99.0.0")
-		endpoint.Header = codexHeader(credential, "")
-		endpoint.Header.Del("Accept")
-	}
-	endpoint.Authorize("", credential.Token)
-	endpoint.Refine = explainPlan
-	var list struct {
-		Models []struct{ Slug, Visibility string }
-	}
-	err = endpoint.Get(ctx, &list)
-	var names []string
-	for _, model := range list.Models {
-		if model.Visibility == "list" {
-			names = append(names, model.Slug)
-		}
-	}
-	return names, err
-}
+func (c *Client) Models(ctx context.Context) ([]string, error) { return c.options.Login.Models(ctx) }

@@ -110,6 +110,8 @@ func (l *login) Rejected(token string) {
 	}
 }
 
+func (*login) Models(context.Context) ([]string, error) { return nil, nil }
+
 func (l *login) Observe(header http.Header) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -197,13 +199,5 @@ func TestErrorsOfAPlan(t *testing.T) {
 		if f := llmtest.Failure(err); f.Class != c.class || !strings.Contains(f.Reason+f.Remedy, c.says) || f.Unbilled != (c.status != 200) {
 			t.Errorf("%s: got %#v", c.body, err)
 		}
-	}
-}
-
-func TestModelsOfAPlan(t *testing.T) {
-	server := llmtest.Start(t)
-	server.Script(llmtest.Reply{Body: `{"models":[{"slug":"a","visibility":"list"},{"slug":"b","visibility":"hide"}]}`})
-	if got, err := New(Options{BaseURL: server.URL, Login: new(login)}).Models(t.Context()); err != nil || fmt.Sprint(got) != "[a]" {
-		t.Errorf("got %v, %v", got, err)
 	}
 }
