@@ -18,7 +18,8 @@ type Confirm string
 const (
 	ConfirmNever Confirm = "never"
 	ConfirmRisky Confirm = "risky" // those of high risk
-	// ConfirmAlways spares only the Instant tools that assess nothing, such as the one that answers.
+	// ConfirmAlways spares only the Instant tools that assess nothing, such as the one that answers,
+	// and the reading of a tool's description.
 	ConfirmAlways Confirm = "always"
 )
 
@@ -111,8 +112,8 @@ func (d *Draft) Decide(id string, approved bool, by, reason string) error {
 
 // question returns the approval that a call still needs, if any. An error refuses the call.
 func (a *Agent) question(s *State, env Env, in invocation) (*Approval, error) {
-	assesses := in.Assess != nil
-	always := (assesses && a.Policy.AllAssessed) || (a.Policy.Confirm == ConfirmAlways && (assesses || in.Effect != Instant))
+	assesses, describes := in.Assess != nil, in.Spec.Name == ""
+	always := (assesses && a.Policy.AllAssessed) || (a.Policy.Confirm == ConfirmAlways && !describes && (assesses || in.Effect != Instant))
 	if !always && (!assesses || a.Policy.Confirm == ConfirmNever) {
 		return nil, nil
 	}
