@@ -50,20 +50,32 @@ const notRun = "This call was not run, because paws was reloading its config. Ma
 // guard has a turn's tools pass through the gate.
 func (g *toolGate) guard(_ coordinator.Origin, agent *agentcore.Agent) {
 	for i, tool := range agent.Tools {
-		if run := tool.Run; tool.Effect != agentcore.Instant {
-			agent.Tools[i].Run = func(ctx context.Context, env agentcore.Env, arguments json.RawMessage) (agentcore.Output, error) {
-				if !g.enter() {
-					<-ctx.Done() // or the model would try again at once
-					if tool.Effect == agentcore.Repeatable {
-						return agentcore.Output{}, ctx.Err() // the next App runs it
-					}
-					return agentcore.Output{Text: notRun}, nil // an error would now read as an unknown outcome
+		agent.Tools[i] = g.gated(tool)
+	}
+}
+
+func (g *toolGate) gated(tool agentcore.Tool) agentcore.Tool {
+	run, member, effect := tool.Run, tool.Member, tool.Effect
+	switch {
+	case member != nil: // an MCP server, whose tools are made as they are called
+		tool.Member = func(name string) (agentcore.Tool, error) {
+			one, err := member(name)
+			return g.gated(one), err
+		}
+	case effect != agentcore.Instant:
+		tool.Run = func(ctx context.Context, env agentcore.Env, arguments json.RawMessage) (agentcore.Output, error) {
+			if !g.enter() {
+				<-ctx.Done() // or the model would try again at once
+				if effect == agentcore.Repeatable {
+					return agentcore.Output{}, ctx.Err() // the next App runs it
 				}
-				defer g.leave()
-				return run(ctx, env, arguments)
+				return agentcore.Output{Text: notRun}, nil // an error would now read as an unknown outcome
 			}
+			defer g.leave()
+			return run(ctx, env, arguments)
 		}
 	}
+	return tool
 }
 
 func (g *toolGate) enter() bool {
