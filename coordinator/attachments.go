@@ -83,7 +83,7 @@ func (t *turn) unpack(ctx context.Context, m bridges.Message, a bridges.Attachme
 		}
 		file.about = "saved as " + quote(saved) + "; "
 	}
-	if file.image, err = picture(ctx, spooled); !errors.Is(err, documents.ErrNoPicture) {
+	if file.image, err = documents.Image(ctx, spooled); !errors.Is(err, documents.ErrNoPicture) {
 		file.about += "a picture"
 		return err
 	}
@@ -120,21 +120,6 @@ func deposit(workspace, name, source string) (string, error) {
 	}
 	defer content.Close()
 	return fileeditor.Deposit(workspace, name, content)
-}
-
-// picture returns a spooled file as an image that providers accept.
-func picture(ctx context.Context, spooled string) (*llm.Image, error) {
-	mime, err := documents.Picture(spooled)
-	if err != nil {
-		return nil, err
-	}
-	switch shrunk, err := documents.Shrink(ctx, spooled, spooled+".jpg"); {
-	case err != nil:
-		return nil, err
-	case shrunk:
-		return &llm.Image{MIME: "image/jpeg", Path: spooled + ".jpg"}, nil
-	}
-	return &llm.Image{MIME: mime, Path: spooled}, nil
 }
 
 // document describes a file by its text. What does not fit the message is put where the agent can read it.

@@ -16,6 +16,8 @@ import (
 	"os"
 
 	_ "golang.org/x/image/webp" // for image.Decode
+
+	"paws/llm"
 )
 
 const (
@@ -29,6 +31,21 @@ const (
 
 // ErrNoPicture means that a file is no JPEG, PNG, GIF or WebP.
 var ErrNoPicture = errors.New("the file is not a JPEG, PNG, GIF or WebP picture")
+
+// Image returns a file as a picture that every provider accepts. That may be a smaller copy beside it.
+func Image(ctx context.Context, path string) (*llm.Image, error) {
+	mime, err := Picture(path)
+	if err != nil {
+		return nil, err
+	}
+	switch shrunk, err := Shrink(ctx, path, path+".jpg"); {
+	case err != nil:
+		return nil, err
+	case shrunk:
+		return &llm.Image{MIME: "image/jpeg", Path: path + ".jpg"}, nil
+	}
+	return &llm.Image{MIME: mime, Path: path}, nil
+}
 
 // Picture returns the type of a picture, going by its content. It decodes all of one that
 // can go to a model as it is; of the others, which need Shrink, it checks the header.

@@ -33,6 +33,11 @@ var (
 	errNoPage = errors.New("no page is open, or it was closed while idle; navigate to one")
 )
 
+// ProfileFolder returns where the profile of a workspace's chat is kept, among Options.Profiles.
+func ProfileFolder(profiles, workspace string) string {
+	return filepath.Join(profiles, filepath.Base(workspace))
+}
+
 // Options configure the tool.
 type Options struct {
 	// Sandbox must be of the tier Namespaces, and have a guard.
@@ -137,7 +142,7 @@ func (b *Browsers) run(ctx context.Context, env agentcore.Env, args arguments) (
 	if tier, _ := b.options.Sandbox.Tier(); tier != sandbox.Namespaces {
 		return agentcore.Output{}, errors.New("the browser needs the sandbox's tier namespaces")
 	}
-	profile := filepath.Join(b.options.Profiles, filepath.Base(env.Workspace))
+	profile := ProfileFolder(b.options.Profiles, env.Workspace)
 	c, err := b.acquire(profile, args.Action == "navigate")
 	if err != nil {
 		return agentcore.Output{}, err

@@ -38,11 +38,19 @@ func digest(text string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
+// HistoryFolder returns where a workspace's snapshots are kept. The workspace need not exist.
+func HistoryFolder(undoFolder, workspace string) string {
+	if resolved, err := filepath.EvalSymlinks(workspace); err == nil {
+		workspace = resolved
+	}
+	return filepath.Join(undoFolder, digest(workspace))
+}
+
 func openHistory(undoFolder, workspacePath string) (*history, error) {
 	if undoFolder == "" {
 		return nil, errors.New("no folder is set up for undo history, so files cannot be changed")
 	}
-	folder := filepath.Join(undoFolder, digest(workspacePath))
+	folder := HistoryFolder(undoFolder, workspacePath)
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return nil, historyError(err)
 	}

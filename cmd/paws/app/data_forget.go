@@ -2,16 +2,16 @@ package app
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"paws/accounting"
+	"paws/agentcore/tools/browser"
+	"paws/agentcore/tools/fileeditor"
 	"paws/coordinator"
 	"paws/coordinator/chats"
 	"paws/coordinator/memory"
@@ -122,14 +122,7 @@ func (a *App) forget(ctx context.Context, request ForgetRequest) (f Forgotten, e
 // filesOf returns a room's workspace, its browser profile, and the file editor's undo history.
 func (a *App) filesOf(room string) []string {
 	workspace := coordinator.Workspace(a.coordinator.Workspaces, room)
-	resolved, err := filepath.EvalSymlinks(workspace)
-	if err != nil {
-		resolved = workspace
-	}
-	return []string{
-		workspace, filepath.Join(a.path("browser"), filepath.Base(workspace)),
-		filepath.Join(a.path("undo"), fmt.Sprintf("%.16x", sha256.Sum256([]byte(resolved)))),
-	}
+	return []string{workspace, browser.ProfileFolder(a.path("browser"), workspace), fileeditor.HistoryFolder(a.path("undo"), workspace)}
 }
 
 // removeAll also empties read-only folders, such as Go's module cache. It follows no link.
