@@ -66,13 +66,21 @@ func (o Options) openHandsFile() (string, error) {
 	if o.OpenHandsFile != "" {
 		return o.OpenHandsFile, nil
 	}
-	base := os.Getenv("OH_PERSISTENCE_DIR")
-	if base == "" {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", err
-		}
-		base = filepath.Join(home, ".openhands")
+	folder, err := OpenHandsFolder()
+	if err != nil {
+		return "", err
 	}
-	return filepath.Abs(filepath.Join(base, "auth", "openai_oauth.json"))
+	return filepath.Join(folder, "auth", "openai_oauth.json"), nil
+}
+
+// OpenHandsFolder returns where OpenHands keeps its logins and keys, and so the device route its tokens.
+func OpenHandsFolder() (string, error) {
+	if folder := os.Getenv("OH_PERSISTENCE_DIR"); folder != "" {
+		return filepath.Abs(folder)
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(filepath.Join(home, ".openhands"))
 }

@@ -131,13 +131,28 @@ func Within(path, folder string) bool {
 	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
 }
 
+// Overlap reports whether one path is, or lies in, the other, once links are followed. Neither need exist yet.
+func Overlap(a, b string) bool {
+	a, b = futurePath(a), futurePath(b)
+	return Within(a, b) || Within(b, a)
+}
+
+// futurePath follows the links in as much of a path as exists.
+func futurePath(path string) string {
+	if resolved, err := realPath(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(futurePath(parent), filepath.Base(path))
+	}
+	return path
+}
+
 // systemMounts lists the system's folders that exist here, less what is hidden.
 func systemMounts(hide []string) (mounts []mount) {
 	hide = slices.Clone(hide)
 	for _, path := range hide {
-		if resolved, err := realPath(path); err == nil {
-			hide = append(hide, resolved)
-		}
+		hide = append(hide, futurePath(path))
 	}
 	for pattern := range strings.FieldsSeq(systemPaths) {
 		paths, _ := filepath.Glob(pattern) // the patterns are well formed

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -61,11 +60,7 @@ func runImport(ctx context.Context, cfg *config.Config, home string, plan import
 	if err != nil {
 		return err
 	}
-	folders := []string{cfg.DataDir}
-	for _, file := range cfg.PrivatePaths()[1:] {
-		folders = append(folders, filepath.Dir(file))
-	}
-	files, err := plan.InstallFiles(folders, request.DryRun)
+	files, err := plan.InstallFiles(cfg.Folders(), request.DryRun)
 	fmt.Printf("From %s, for %s:\n", home, imported.Owner)
 	for _, o := range slices.Concat(files, imported.Outcomes, plan.Skipped) {
 		if o.Status == importer.Added && request.DryRun {

@@ -147,6 +147,23 @@ func (c *Config) Errorf(key, format string, args ...any) error {
 	return place{c.origin, key}.errorf(format, args...)
 }
 
+// Files lists the config file and the .env beside it, which need not exist. The Default config has none.
+func (c *Config) Files() []string {
+	file, err := filepath.Abs(c.origin.file)
+	if err != nil || c.origin.lines == nil {
+		return nil
+	}
+	return []string{file, filepath.Join(filepath.Dir(file), ".env")}
+}
+
+// Folders lists where the owner's own files are looked for: the data folder, and then the config's.
+func (c *Config) Folders() []string {
+	if files := c.Files(); files != nil && filepath.Dir(files[0]) != c.DataDir {
+		return []string{c.DataDir, filepath.Dir(files[0])}
+	}
+	return []string{c.DataDir}
+}
+
 func (c *Config) top() place { return place{origin: c.origin} }
 
 func (c *Config) check(at place) (err error) {

@@ -81,15 +81,6 @@ func (s *ByteSize) parse(text string) error {
 	return nil
 }
 
-// PrivatePaths lists what no command may see: the data folder, and the files that hold the config.
-func (c *Config) PrivatePaths() []string {
-	paths := []string{c.DataDir}
-	if file, err := filepath.Abs(c.origin.file); err == nil && c.origin.lines != nil {
-		paths = append(paths, file, filepath.Join(filepath.Dir(file), ".env"))
-	}
-	return paths
-}
-
 func (s *Sandbox) check(at place) error {
 	modes := []string{"auto", "namespaces", "landlock", "seatbelt", "docker", "off"}
 	if s.Mode = strings.ToLower(s.Mode); s.Mode != "" && !slices.Contains(modes, s.Mode) {

@@ -31,14 +31,20 @@ func (s *Secret) parse(text string) error {
 	return nil
 }
 
-// Secrets lists every Secret that the config holds now, each once, so that it can be masked.
+// Secrets lists every secret that the config holds now, each once, so that it can be masked.
 func (c *Config) Secrets() []string {
 	var secrets []string
 	walk(reflect.ValueOf(c), c.top(), func(value any, _ place) {
-		if secret, ok := value.(*Secret); ok && *secret != "" {
-			secrets = append(secrets, string(*secret))
+		switch value := value.(type) {
+		case *Secret:
+			secrets = append(secrets, string(*value))
+		case *MCPServer:
+			secrets = append(secrets, value.Secrets()...)
+		case *Hook:
+			secrets = append(secrets, value.Env.Secrets()...)
 		}
 	})
+	secrets = slices.DeleteFunc(secrets, func(secret string) bool { return secret == "" })
 	slices.Sort(secrets)
 	return slices.Compact(secrets)
 }

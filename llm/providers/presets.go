@@ -2,6 +2,7 @@ package providers
 
 import (
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 
@@ -120,4 +121,14 @@ func dialectAt(address string) chat.Dialect {
 		}
 	}
 	return chat.Dialect{}
+}
+
+// KeysInEnvironment returns the values of the providers' usual variables, so that they can be masked.
+func KeysInEnvironment() (keys []string) {
+	for _, preset := range presets() {
+		if key := strings.TrimSpace(os.Getenv(preset.KeyVariable)); key != "" {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }

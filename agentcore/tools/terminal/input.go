@@ -38,11 +38,8 @@ func (sh *shell) submit(command string, secrets map[string]string) error {
 	var order strings.Builder
 	command = strings.ReplaceAll(command, "\r\n", "\n")
 	fmt.Fprintf(&order, "__paws_id=%d __paws_command=%s\n", id, quote(command))
-	words := strings.FieldsFunc(command, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	for name, value := range secrets {
-		if slices.Contains(words, name) {
-			fmt.Fprintf(&order, "__paws_secrets+=' %s'; export %[1]s=%s\n", name, quote(value))
-		}
+	for name, value := range named(command, secrets) {
+		fmt.Fprintf(&order, "__paws_secrets+=' %s'; export %[1]s=%s\n", name, quote(value))
 	}
 	var lines strings.Builder
 	lines.WriteString("\n") // ends whatever was left unread
@@ -96,4 +93,15 @@ func (sh *shell) write(text string) error {
 		return errors.New("the running program is not reading its input; send C-c, or set reset")
 	}
 	return nil // the report tells of a shell that has ended
+}
+
+// named returns the secrets whose names are whole words in a command. Those are what package security asks about.
+func named(command string, secrets map[string]string) map[string]string {
+	found := map[string]string{}
+	for word := range strings.FieldsFuncSeq(command, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		if value, ok := secrets[word]; ok {
+			found[word] = value
+		}
+	}
+	return found
 }

@@ -58,6 +58,13 @@ func New(options Options) *Shells {
 	}}
 }
 
+func (s *Shells) secrets(ctx context.Context, env agentcore.Env) map[string]string {
+	if s.options.Secrets == nil {
+		return nil
+	}
+	return s.options.Secrets(ctx, env)
+}
+
 // Stop ends a conversation's shells, with all that runs in them. It does not wait.
 func (s *Shells) Stop(conversation int64) {
 	s.pool.End(func(k key, _ *shell) bool { return k.conversation == conversation }, sandbox.ErrKilled)

@@ -56,10 +56,7 @@ func (s *Shells) run(ctx context.Context, env agentcore.Env, args arguments) (st
 	case strings.ContainsRune(args.Command, 0):
 		return "", errors.New(`a command cannot hold a NUL character; use printf '\0'`)
 	}
-	var secrets map[string]string
-	if s.options.Secrets != nil {
-		secrets = s.options.Secrets(ctx, env)
-	}
+	secrets := s.secrets(ctx, env)
 	k := keyOf(env, secrets)
 	s.MakeWay(env, args.Command)
 	if args.Reset {

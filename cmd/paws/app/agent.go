@@ -31,15 +31,13 @@ func (a *App) offer(allowed func(coordinator.Origin) bool, tools func() []agentc
 	})})
 }
 
-func atLeast(role people.Role) func(coordinator.Origin) bool {
-	return func(o coordinator.Origin) bool { return o.Person.Role >= role }
-}
-
 // agents offers the basic tools, and returns the function that puts each turn's agent together.
 func (a *App) agents() func(coordinator.Origin) *agentcore.Agent {
 	a.offer(atLeast(people.Guest), func() []agentcore.Tool { return []agentcore.Tool{speak.Finish(), speak.SendMessage()} })
 	a.offer(atLeast(people.Member), func() []agentcore.Tool {
-		return []agentcore.Tool{fileeditor.New(a.path("undo")), a.coordinator.Spool.SendFile(), planning.Think(), planning.TaskTracker(), coordinator.Delegate()}
+		return []agentcore.Tool{
+			a.makingWay(fileeditor.New(a.path("undo"))), a.coordinator.Spool.SendFile(), planning.Think(), planning.TaskTracker(), coordinator.Delegate(),
+		}
 	})
 	if len(a.cfg.Profiles) > 1 {
 		a.offer(atLeast(people.Owner), func() []agentcore.Tool { return []agentcore.Tool{a.coordinator.SwitchModel()} })

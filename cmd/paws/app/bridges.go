@@ -2,6 +2,7 @@ package app
 
 import (
 	"paws/bridges"
+	"paws/bridges/discord"
 	"paws/bridges/slack"
 	"paws/bridges/terminal"
 	"paws/coordinator"
@@ -13,8 +14,10 @@ func (a *App) bridges() map[string]bridges.Bridge {
 	if s := a.cfg.Bridges.Slack; s != nil {
 		all[slack.Platform] = slack.New(slack.Options{BotToken: string(s.BotToken), AppToken: string(s.AppToken), APIURL: s.APIURL, Commands: a.chatCommands, Log: a.log})
 	}
-	if a.cfg.Bridges.Discord != nil {
-		all["discord"] = a.discordBridge()
+	if d := a.cfg.Bridges.Discord; d != nil {
+		all[discord.Platform] = discord.New(discord.Options{
+			Token: string(d.Token), APIURL: d.APIURL, Owners: a.ownersOn(discord.Platform), Members: d.Allow, Commands: a.chatCommands, Log: a.log,
+		})
 	}
 	if a.cfg.Bridges.WhatsApp != nil {
 		all["whatsapp"] = a.whatsAppBridge()

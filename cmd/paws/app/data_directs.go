@@ -16,8 +16,6 @@ import (
 	"paws/lanes"
 )
 
-const terminalOwner = terminal.Platform + ":" + terminal.Owner
-
 // readAccount reads an account as someone typed it on the command line, where only a phone number needs no platform.
 func readAccount(typed string) (string, error) {
 	account, err := people.ParseAccount(typed, terminal.Platform)

@@ -18,7 +18,7 @@ import (
 
 // InstallationOf says where a config keeps its things.
 func InstallationOf(cfg *config.Config) backup.Installation {
-	return backup.Installation{DataDir: cfg.DataDir, ConfigFiles: cfg.PrivatePaths()[1:], SharedDatabase: cfg.DatabaseURL != ""}
+	return backup.Installation{DataDir: cfg.DataDir, ConfigFiles: cfg.Files(), SharedDatabase: cfg.DatabaseURL != ""}
 }
 
 // RestoreOptions are the choices of "paws restore".

@@ -31,7 +31,6 @@ func (a *App) addHooks() error {
 }
 
 func (a *App) hook(point agentcore.Point, name string, section *config.Hook) agentcore.Hook {
-	a.secrets.Add(section.Env.Secrets()...)
 	command := hooks.Command{Line: section.Command, Dir: section.Dir, Timeout: section.Timeout}
 	for _, variable := range []string{"PATH", "HOME", "LANG"} {
 		if value, ok := os.LookupEnv(variable); ok {

@@ -8,7 +8,6 @@ import (
 	"paws/bridges"
 	"paws/cmd/paws/server"
 	"paws/coordinator"
-	"paws/coordinator/people"
 )
 
 // httpParts is what the App keeps for the HTTP port.
@@ -54,24 +53,10 @@ func (a *App) webhooks() (map[string]server.Webhook, error) {
 		if _, live := bridge.(bridges.Live); bridge == nil || live {
 			return nil, a.cfg.Errorf("http.webhooks."+name+".chat", "must be on a platform that has a section under bridges")
 		}
-		if platform, id, named := strings.Cut(w.Person, ":"); named {
-			hook.Person = people.Account(platform, id)
+		if w.Person != "" {
+			hook.Person = qualifiedAccount(w.Person)
 		}
 		hooks[name] = hook
 	}
 	return hooks, nil
-}
-
-// confineOutsiders adjusts the turns that come through the port.
-func confineOutsiders(o coordinator.Origin, agent *agentcore.Agent) {
-	if o.Unattended && o.Task == "" { // a webhook's prompt
-		agent.Policy.AllAssessed = true
-	}
-	if o.Message.Chat.Platform == coordinator.RemotePlatform {
-		o.Remote.Tighten(agent)
-		// What these post, now or later, would reach nobody.
-		agent.Tools = slices.DeleteFunc(agent.Tools, func(t agentcore.Tool) bool {
-			return slices.Contains([]string{"send_file", "schedule_task", "manage_tasks", "watch"}, t.Spec.Name)
-		})
-	}
 }

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"paws/bridges/terminal"
 	"paws/internal/config"
 	"paws/llm"
 	"paws/subscription"
@@ -45,7 +44,7 @@ func newLogins(cfg *config.Config, configFile string, chatGPT, openRouter subscr
 // TerminalAccounts returns the accounts of whoever signs in on the command line: the
 // terminal, and the named owners, or else the config's owner if there is just one.
 func (l *Logins) TerminalAccounts(named []string) ([]string, error) {
-	accounts := []string{terminal.Platform + ":" + terminal.Owner}
+	accounts := []string{terminalOwner}
 	owners := slices.DeleteFunc(slices.Clone(l.cfg.Owners), func(owner string) bool { return owner == accounts[0] })
 	if len(named) == 0 && len(owners) == 1 {
 		return append(accounts, owners[0]), nil

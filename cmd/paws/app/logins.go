@@ -10,6 +10,7 @@ import (
 	"paws/internal/config"
 	"paws/internal/database"
 	"paws/llm"
+	"paws/llm/providers"
 	"paws/subscription"
 )
 
@@ -40,6 +41,7 @@ func (a *App) openRouterKey() config.Secret {
 func (a *App) addLogins() error {
 	// Reading the logins has their tokens masked before any tool could show the files.
 	a.openRouterKey()
+	a.secrets.Add(providers.KeysInEnvironment()...) // whether or not a profile uses them
 	if _, err := a.logins().ChatGPT.Status(); err != nil {
 		a.log.Warn("cannot read the ChatGPT login", "error", err)
 	}

@@ -1,9 +1,6 @@
 package app
 
 import (
-	"path/filepath"
-	"slices"
-
 	"paws/agentcore"
 	"paws/coordinator"
 	"paws/coordinator/memory"
@@ -18,7 +15,7 @@ func (a *App) addMemory() error {
 	a.coordinator.AddRecall(func(r database.Reader, o coordinator.Origin, s *agentcore.State) (string, error) {
 		return memory.Recall(r, o.Person.ID, o.Message, s)
 	})
-	folders := a.personaFolders()
+	folders := a.cfg.Folders()
 	a.instructions = append(a.instructions, func(o coordinator.Origin) string {
 		room := o.Message.Chat.Room()
 		text, err := memory.Instructions(folders, a.cfg.Chats[room].Instructions, o.Workspace)
@@ -28,15 +25,4 @@ func (a *App) addMemory() error {
 		return a.secrets.Mask(text)
 	})
 	return nil
-}
-
-// personaFolders are the data folder, and the config's if there is a config file.
-func (a *App) personaFolders() []string {
-	folders := []string{a.cfg.DataDir}
-	for _, path := range a.cfg.PrivatePaths() {
-		if path != a.cfg.DataDir {
-			folders = append(folders, filepath.Dir(path))
-		}
-	}
-	return slices.Compact(folders)
 }

@@ -8,10 +8,12 @@ import (
 	"paws/coordinator/people"
 )
 
+const terminalOwner = terminal.Platform + ":" + terminal.Owner
+
 func (a *App) people() *people.Directory {
 	rules := people.Rules{
 		// Whoever can reach the terminal bridge can read the data folder anyway.
-		Owners:     []string{terminal.Platform + ":" + terminal.Owner},
+		Owners:     []string{terminalOwner},
 		Timezone:   a.cfg.Timezone.Location,
 		MemberRate: people.Rate(a.cfg.Limits.MemberRate()),
 		GuestRate:  people.Rate(a.cfg.Limits.GuestRate()),
@@ -21,8 +23,7 @@ func (a *App) people() *people.Directory {
 		rules.Groups[room] = people.Group{Open: chat.Open, Always: chat.Activation == "always"}
 	}
 	for _, owner := range a.cfg.Owners {
-		platform, id, _ := strings.Cut(owner, ":")
-		rules.Owners = append(rules.Owners, people.Account(platform, id))
+		rules.Owners = append(rules.Owners, qualifiedAccount(owner))
 	}
 	if s := a.cfg.Bridges.Slack; s != nil {
 		rules.Members = append(rules.Members, accounts(slack.Platform, s.Allow)...)
@@ -35,6 +36,22 @@ func (a *App) people() *people.Directory {
 		rules.Members = append(rules.Members, accounts("whatsapp", w.Allow)...)
 	}
 	return people.New(rules)
+}
+
+// qualifiedAccount reads an account that the config gives as platform:id.
+func qualifiedAccount(typed string) string {
+	platform, id, _ := strings.Cut(typed, ":")
+	return people.Account(platform, id)
+}
+
+// ownersOn returns the owners' ids on a platform.
+func (a *App) ownersOn(platform string) (ids []string) {
+	for _, owner := range a.cfg.Owners {
+		if id, ok := strings.CutPrefix(owner, platform+":"); ok {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 func accounts(platform string, ids []string) (accounts []string) {

@@ -2,13 +2,10 @@ package app
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"paws/agentcore"
-	"paws/internal/config"
 )
 
 func TestProfilesFromTheConfig(t *testing.T) {
@@ -20,14 +17,7 @@ func TestProfilesFromTheConfig(t *testing.T) {
 		"provider: echo, fallback: z":                               "cannot fall back on itself",
 		"provider: antropic":                                        "profiles.z.provider: unknown provider; did you mean anthropic?",
 	} {
-		path := filepath.Join(t.TempDir(), "config.yaml")
-		if err := os.WriteFile(path, []byte("roles: {agent: z}\nprofiles: {a: {provider: echo}, z: {"+settings+"}}"), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		cfg, err := config.Load(path)
-		if err != nil {
-			t.Fatal(err)
-		}
+		cfg := loadConfig(t, "roles: {agent: z}\nprofiles: {a: {provider: echo}, z: {"+settings+"}}")
 		a := &App{cfg: cfg, secrets: new(agentcore.Secrets)}
 		profiles, err := a.profiles()
 		var got []string

@@ -9,8 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"sync"
 
 	"paws/agentcore"
 	"paws/agentcore/sandbox"
@@ -18,9 +16,8 @@ import (
 	"paws/agentcore/security"
 	"paws/agentcore/skills"
 	"paws/agentcore/tools/terminal"
-	"paws/coordinator"
-	"paws/coordinator/people"
 	"paws/internal/config"
+	"paws/subscription"
 )
 
 // sandboxParts is what the App keeps for the sandbox.
@@ -47,7 +44,6 @@ func (a *App) addSandbox() (err error) {
 		Idle: a.cfg.Sandbox.Terminal.Idle, MaxShells: a.cfg.Sandbox.Terminal.MaxShells,
 	})
 	a.makeWay = append(a.makeWay, a.shells.MakeWay)
-	a.wrapFileEditor()
 	a.offer(a.mayRunCommands, func() []agentcore.Tool {
 		return []agentcore.Tool{security.Shell(a.makingWay(a.shells.Tool()), a.secretNames)}
 	})
@@ -91,7 +87,7 @@ func newGuard(cfg *config.Config) (*netguard.Guard, error) {
 func (a *App) sandboxOptions() (sandbox.Options, error) {
 	section := a.cfg.Sandbox
 	options := sandbox.Options{
-		Folder: a.path("workspaces"), Hide: a.cfg.PrivatePaths(), Image: section.Image,
+		Folder: a.path("workspaces"), Hide: a.privatePaths(), Image: section.Image,
 		Optional: []sandbox.Mount{{Path: a.path(skills.Folder), At: skillsPlace}},
 		Limits: sandbox.Limits{
 			Time: section.Limits.Time, Memory: int64(section.Limits.Memory), Processes: section.Limits.Processes,
@@ -108,7 +104,7 @@ func (a *App) sandboxOptions() (sandbox.Options, error) {
 	for i, m := range section.Mounts {
 		key := fmt.Sprintf("sandbox.mounts[%d]", i)
 		if a.holdsPrivate(m.Path) {
-			return options, a.cfg.Errorf(key, "would show commands the config or the data folder; mount a narrower folder")
+			return options, a.cfg.Errorf(key, "would show commands the config or the data folder, or the logins of OpenHands; mount a narrower folder")
 		}
 		if err := sandbox.Mount(m).Check(); err != nil {
 			return options, a.cfg.Errorf(key, "%w", err)
@@ -139,41 +135,18 @@ func trustCertificates(options *sandbox.Options) {
 	}
 }
 
-// holdsPrivate reports whether mounting a path would show any of the config or the data folder.
+// privatePaths lists what no command may see. The folders in the data folder may be links to elsewhere.
+func (a *App) privatePaths() []string {
+	paths := append(a.cfg.Files(), a.cfg.DataDir, a.path("credentials"), a.path("workspaces"))
+	if folder, err := subscription.OpenHandsFolder(); err == nil { // without a home there is none
+		paths = append(paths, folder)
+	}
+	return paths
+}
+
+// holdsPrivate reports whether mounting a path would show any of the privatePaths.
 func (a *App) holdsPrivate(path string) bool {
-	return slices.ContainsFunc(a.cfg.PrivatePaths(), func(private string) bool { return overlap(path, private) })
-}
-
-// overlap reports whether one path is, or lies in, the other, once links are followed.
-func overlap(a, b string) bool {
-	resolve := func(path string) string {
-		if resolved, err := filepath.EvalSymlinks(path); err == nil {
-			return resolved
-		}
-		return path
-	}
-	a, b = resolve(a), resolve(b)
-	return sandbox.Within(a, b) || sandbox.Within(b, a)
-}
-
-// mayRunCommands says who gets the terminal, and so anything else that runs code.
-func (a *App) mayRunCommands(o coordinator.Origin) bool {
-	if o.Person.Role < people.Member || o.Person.Role == people.Member && !a.grantsTerminal(o) {
-		return false
-	}
-	tier, err := a.sandbox.Tier()
-	return err == nil && (o.Person.Role == people.Owner || tier.CanProtect())
-}
-
-func (a *App) grantsTerminal(o coordinator.Origin) bool {
-	granted, chat := a.cfg.Sandbox.Terminal, o.Message.Chat
-	hasRole := func(role string) bool { return slices.Contains(granted.Roles, chat.Platform+":"+role) }
-	isPerson := func(account string) bool {
-		platform, id, _ := strings.Cut(account, ":")
-		return slices.Contains(o.Person.Accounts, people.Account(platform, id))
-	}
-	return slices.Contains(granted.Chats, chat.Room()) ||
-		slices.ContainsFunc(granted.Accounts, isPerson) || slices.ContainsFunc(o.Message.Sender.Roles, hasRole)
+	return slices.ContainsFunc(a.privatePaths(), func(private string) bool { return sandbox.Overlap(path, private) })
 }
 
 func (a *App) namedSecrets(_ context.Context, env agentcore.Env) map[string]string {
@@ -190,20 +163,8 @@ func (a *App) secretNames(env agentcore.Env) []string {
 	return slices.Collect(maps.Keys(a.namedSecrets(context.Background(), env)))
 }
 
-// wrapFileEditor sees to it that no member's command runs while an owner replaces an instruction file.
-func (a *App) wrapFileEditor() {
-	for i, g := range a.grants {
-		a.grants[i].tools = sync.OnceValue(func() []agentcore.Tool {
-			tools := slices.Clone(g.tools())
-			if at := slices.IndexFunc(tools, func(t agentcore.Tool) bool { return t.Spec.Name == "file_editor" }); at >= 0 {
-				tools[at] = a.makingWay(tools[at])
-			}
-			return tools
-		})
-	}
-}
-
-// makingWay wraps a tool that changes files: the editor, the terminal or Python.
+// makingWay wraps a tool that changes files: the editor, the terminal or Python. It sees to it
+// that no member's command runs while an owner replaces an instruction file.
 func (a *App) makingWay(tool agentcore.Tool) agentcore.Tool {
 	run := tool.Run
 	tool.Run = func(ctx context.Context, env agentcore.Env, arguments json.RawMessage) (agentcore.Output, error) {

@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"paws/agentcore"
-	"paws/agentcore/sandbox"
 	"paws/agentcore/security"
-	shell "paws/agentcore/tools/terminal"
 	"paws/bridges"
 	"paws/bridges/terminal"
 	"paws/cmd/paws/control"
@@ -61,9 +58,7 @@ func (a *App) addTasks() error {
 	c.ExplainTasks(a.lastRun)
 	a.offer(atLeast(people.Member), a.tasks.Tools)
 	a.offer(a.mayRunCommands, func() []agentcore.Tool {
-		return []agentcore.Tool{security.Shell(a.tasks.WatchTool(), func(env agentcore.Env) []string {
-			return slices.Sorted(maps.Keys(a.namedSecrets(context.Background(), env)))
-		})}
+		return []agentcore.Tool{security.Shell(a.tasks.WatchTool(), a.secretNames)}
 	})
 	a.jobs = append(a.jobs, a.tasks.Run, a.tasks.WatchClock)
 	control.Handle(a.control, TaskListCall, a.listTasks)
@@ -83,7 +78,7 @@ func (a *App) addTasks() error {
 // taskOperator is whoever uses the command line.
 func taskOperator() schedule.Asker {
 	return schedule.Asker{
-		Person: people.Person{ID: terminal.Platform + ":" + terminal.Owner, Role: people.Owner},
+		Person: people.Person{ID: terminalOwner, Role: people.Owner},
 		Chat:   bridges.Chat{Platform: terminal.Platform, ID: "main"}, Direct: true, Operator: true,
 	}
 }
@@ -140,32 +135,7 @@ type watchScripts struct{ *App }
 func (w watchScripts) Allowed(o coordinator.Origin) bool { return w.mayRunCommands(o) }
 
 func (w watchScripts) Run(ctx context.Context, env agentcore.Env, script string) (_ string, code int, err error) {
-	var output strings.Builder
-	cmd := sandbox.Cmd{
-		Args: []string{"bash", "--norc", "--noprofile", "-c", script}, Workspace: env.Workspace, Network: true,
-		Stdout: &output, Stderr: &output, Limits: sandbox.Limits{Output: schedule.MaxOutput},
-	}
-	if env.Private {
-		cmd.Env = append(cmd.Env, "HOME="+w.sandbox.Inside(env.Workspace))
-	}
-	for name, value := range w.namedSecrets(ctx, env) {
-		if strings.Contains(script, "$"+name) || strings.Contains(script, "${"+name) {
-			cmd.Env = append(cmd.Env, name+"="+value)
-		}
-	}
-	if !env.Owner {
-		if cmd.Protect, err = shell.ProtectedPaths(env.Workspace); err != nil {
-			return "", 0, err
-		}
-	}
-	err = w.sandbox.Run(ctx, cmd)
-	if errors.Is(err, sandbox.ErrOutput) {
-		return "", 0, fmt.Errorf("it printed more than %d KiB", schedule.MaxOutput>>10)
-	}
-	if exit, ok := errors.AsType[*sandbox.ExitError](err); ok {
-		code, err = exit.Code, nil
-	}
-	return output.String(), code, err
+	return w.shells.RunScript(ctx, env, script, schedule.MaxOutput)
 }
 
 // lastRun is a coordinator.LastRun.

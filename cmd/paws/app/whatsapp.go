@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"slices"
-	"strings"
 	"sync"
 
 	"paws/bridges"
@@ -36,14 +35,9 @@ type whatsAppParts struct {
 // whatsAppBridge also serves a login that comes before the config names WhatsApp.
 func (a *App) whatsAppBridge() bridges.Bridge {
 	a.makeWhatsApp.Do(func() {
-		var people []string
+		people := a.ownersOn(whatsapp.Platform)
 		if w := a.cfg.Bridges.WhatsApp; w != nil {
-			people = slices.Clone(w.Allow)
-		}
-		for _, owner := range a.cfg.Owners {
-			if id, ok := strings.CutPrefix(owner, whatsapp.Platform+":"); ok {
-				people = append(people, id)
-			}
+			people = slices.Concat(w.Allow, people)
 		}
 		a.whatsApp = whatsapp.New(whatsapp.Options{Path: a.path(whatsAppFile), Postgres: postgresPool(a.cfg), People: people, Log: a.log})
 	})
