@@ -28,7 +28,8 @@ const (
 )
 
 // Delegate returns the tool that runs sub-agents. A child has a log of its own, and its
-// parent's principal, policy, budget and tools, less those that speak or delegate.
+// parent's principal, policy, budget and tools, less those that speak or delegate. Those that
+// schedule speak too: nothing may be scheduled without the user seeing it.
 func Delegate() agentcore.Tool {
 	type arguments struct {
 		Tasks []string `json:"tasks" jsonschema:"one self-contained task for each sub-agent"`
@@ -67,7 +68,7 @@ func (t *turn) newChild() *child {
 	c := &child{calls: meter{turn: t}, agent: *t.agent, env: t.env}
 	c.agent.MaxSteps = maxChildSteps
 	c.agent.Tools = slices.DeleteFunc(slices.Clone(t.agent.Tools), func(tool agentcore.Tool) bool {
-		return slices.Contains([]string{delegateTool, "send_message", "send_file", switchTool}, tool.Spec.Name)
+		return slices.Contains([]string{delegateTool, "send_message", "send_file", "schedule_task", "manage_tasks", "watch", switchTool}, tool.Spec.Name)
 	})
 	return c
 }

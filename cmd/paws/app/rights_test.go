@@ -206,6 +206,9 @@ func TestASubAgentHasNoMoreRights(t *testing.T) {
 		"delegating":           {true, "delegate", `{"tasks":["more"]}`, "there is no tool"},
 		"posting":              {true, "send_message", `{"message":"hi"}`, "there is no tool"},
 		"sending a file":       {true, "send_file", `{"path":"a"}`, "there is no tool"},
+		"scheduling unseen":    {true, "schedule_task", `{"prompt":"a","every":"1h"}`, "there is no tool"},
+		"changing a task":      {true, "manage_tasks", `{"action":"cancel","id":1}`, "there is no tool"},
+		"making a watch":       {true, "watch", `{"command":"ls","prompt":"a","every":"1h"}`, "there is no tool"},
 		"switching the model":  {true, "switch_llm", `{"profile":"other"}`, "there is no tool"},
 	} {
 		t.Run(name, func(t *testing.T) {
