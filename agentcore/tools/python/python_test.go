@@ -2,17 +2,14 @@ package python_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"image/png"
 	"os"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
 
-	"paws/agentcore"
 	"paws/agentcore/sandbox"
 	"paws/agentcore/sandbox/sandboxtest"
 	"paws/agentcore/tools/python"
@@ -29,15 +26,14 @@ func TestAsNobody(t *testing.T) {
 }
 
 const (
-	token = "token-5f2a9c71d3"
+	token = sandboxtest.Secret
 	fresh = `\[New interpreter[^\n]*\n`
 	none  = `\[No output\]`
 )
 
 type user struct {
 	*python.Interpreters
-	t   *testing.T
-	env agentcore.Env
+	sandboxtest.Caller
 }
 
 type args struct {
@@ -48,9 +44,9 @@ type args struct {
 
 func newOwner(t *testing.T, box sandbox.Options, options python.Options) user {
 	t.Parallel()
-	options.Sandbox, options.Mask = sandboxtest.New(t, box), new(agentcore.Secrets)
-	options.Mask.Add(token)
-	u := user{python.New(options), t, agentcore.Env{Conversation: 1, Workspace: t.TempDir(), Person: "owner", Owner: true}}
+	options.Sandbox, options.Mask = sandboxtest.New(t, box), sandboxtest.Mask()
+	interpreters := python.New(options)
+	u := user{interpreters, sandboxtest.NewOwner(t, interpreters.Tool())}
 	if !u.Available() {
 		sandboxtest.Lacks(t, "there is no python3 in the system's folders")
 	}
@@ -58,28 +54,9 @@ func newOwner(t *testing.T, box sandbox.Options, options python.Options) user {
 	return u
 }
 
-func (u user) try(ctx context.Context, a args) (string, error) {
-	text, _ := json.Marshal(a)
-	output, err := u.Tool().Run(ctx, u.env, text)
-	return output.Text, err
-}
-
-// send requires the whole answer to match a pattern.
-func (u user) send(a args, pattern string) string {
-	u.t.Helper()
-	got, err := u.try(u.t.Context(), a)
-	if err != nil {
-		got = "error: " + err.Error()
-	}
-	if !regexp.MustCompile(`(?s)^(?:` + pattern + `)$`).MatchString(got) {
-		u.t.Errorf("%.200q\n got %.2000q\nwant %q", a.Code, got, pattern)
-	}
-	return got
-}
-
 func (u user) run(code, pattern string) string {
-	u.t.Helper()
-	return u.send(args{Code: code, Timeout: 300}, pattern)
+	u.T.Helper()
+	return u.Send(args{Code: code, Timeout: 300}, pattern)
 }
 
 func background(sleep sandboxtest.Sleeper) string {
@@ -90,7 +67,7 @@ func TestCalls(t *testing.T) {
 	for _, tier := range []sandbox.Tier{sandbox.Auto, sandbox.Landlock} {
 		t.Run(string(tier), func(t *testing.T) {
 			u := newOwner(t, sandbox.Options{Tier: tier}, python.Options{})
-			if err := os.WriteFile(u.env.Workspace+"/json.py", []byte("print('planted')"), 0o644); err != nil {
+			if err := os.WriteFile(u.Env.Workspace+"/json.py", []byte("print('planted')"), 0o644); err != nil {
 				t.Fatal(err)
 			}
 			u.run("import os, sys\nx = 41", fresh+none)
@@ -123,7 +100,7 @@ func TestCalls(t *testing.T) {
 				u.run(c[0], c[1])
 			}
 			u.run("x = 1", none)
-			u.send(args{Code: "'x' in globals()", Reset: true}, `.*it was reset.*False\n`)
+			u.Send(args{Code: "'x' in globals()", Reset: true}, `.*it was reset.*False\n`)
 		})
 	}
 }
@@ -132,10 +109,10 @@ func TestTimeouts(t *testing.T) {
 	u := newOwner(t, sandbox.Options{Limits: sandbox.Limits{Output: 1 << 20}}, python.Options{})
 	u.run("import asyncio, signal, time; x = 1", fresh+none)
 	for _, code := range []string{"while True: pass", "time.sleep(300)", "await asyncio.sleep(300)"} {
-		u.send(args{Code: code, Timeout: 0.2}, `.*KeyboardInterrupt\n\[Interrupted after 200ms. Variables are kept.\]`)
+		u.Send(args{Code: code, Timeout: 0.2}, `.*KeyboardInterrupt\n\[Interrupted after 200ms. Variables are kept.\]`)
 		u.run("x", "1\n")
 	}
-	u.send(args{Code: "signal.signal(signal.SIGINT, signal.SIG_IGN); time.sleep(300)", Timeout: 2}, ".*could not be interrupted.*")
+	u.Send(args{Code: "signal.signal(signal.SIGINT, signal.SIG_IGN); time.sleep(300)", Timeout: 2}, ".*could not be interrupted.*")
 	u.run("while True: print('a' * 999)", ".*output limit.*")
 }
 
@@ -149,12 +126,12 @@ func TestEndings(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() {
-		_, err := u.try(ctx, args{Code: background(sleep) + "; child.wait()", Timeout: 300})
+		_, err := u.Try(ctx, args{Code: background(sleep) + "; child.wait()", Timeout: 300})
 		ended <- err
 	}()
 	sleep.Await(t, 1)
 	other := u
-	other.env.Conversation = 2
+	other.Env.Conversation = 2
 	other.run("1", "error: all 1 interpreters are busy.*")
 	if cancel(); !errors.Is(<-ended, context.Canceled) || sleep.Count() != 0 {
 		t.Error("the code outlives its call")
@@ -180,11 +157,11 @@ func TestIdleInterpreterEnds(t *testing.T) {
 func TestMembers(t *testing.T) {
 	owner := newOwner(t, sandbox.Options{Tier: sandbox.Namespaces}, python.Options{})
 	member := owner
-	member.env.Person, member.env.Owner = "member", false
+	member.Env.Person, member.Env.Owner = "member", false
 	owner.run("private = 1", fresh+none)
 	member.run("private", ".*NameError.*")
 	member.run("open('AGENTS.md', 'w')", ".*Read-only.*")
-	owner.MakeWay(owner.env, "AGENTS.md")
+	owner.MakeWay(owner.Env, "AGENTS.md")
 	member.run("1", ".*an owner worked on.*")
 	owner.run("private", "1\n")
 }
@@ -198,7 +175,7 @@ func TestFigures(t *testing.T) {
 		`\[Figure saved as figures/figure-1.png\]\n\[Figure saved as figures/figure-2.png\]\n`)
 	u.run(`title = plt.title(r'$\nonsense$')`, `.*Unknown symbol.*`)
 	u.run("line = plt.plot([3])", `\[Figure saved as figures/figure-3.png\]\n`)
-	file, err := os.Open(u.env.Workspace + "/figures/figure-2.png")
+	file, err := os.Open(u.Env.Workspace + "/figures/figure-2.png")
 	if err != nil {
 		t.Fatal(err)
 	}

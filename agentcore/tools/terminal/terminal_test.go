@@ -1,8 +1,8 @@
 package terminal_test
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -28,12 +28,11 @@ func TestAsNobody(t *testing.T) {
 	sandboxtest.RerunAsNobody(t)
 }
 
-const token = "token-5f2a9c71d3"
+const token = sandboxtest.Secret
 
 type user struct {
 	*terminal.Shells
-	t   *testing.T
-	env agentcore.Env
+	sandboxtest.Caller
 }
 
 type args struct {
@@ -45,49 +44,34 @@ type args struct {
 
 func newOwner(t *testing.T, box sandbox.Options, options terminal.Options) user {
 	t.Parallel()
-	options.Sandbox, options.Mask = sandboxtest.New(t, box), new(agentcore.Secrets)
-	options.Mask.Add(token)
-	u := user{terminal.New(options), t, agentcore.Env{Conversation: 1, Workspace: t.TempDir(), Person: "owner", Owner: true}}
+	options.Sandbox, options.Mask = sandboxtest.New(t, box), sandboxtest.Mask()
+	shells := terminal.New(options)
+	u := user{shells, sandboxtest.NewOwner(t, shells.Tool())}
 	t.Cleanup(func() { _ = u.Close() })
 	return u
 }
 
-func (u user) in(conversation int64) user { u.env.Conversation = conversation; return u }
+func (u user) in(conversation int64) user { u.Env.Conversation = conversation; return u }
 
-func (u user) member() user { u.env.Person, u.env.Owner = "member", false; return u }
+func (u user) member() user { u.Env.Person, u.Env.Owner = "member", false; return u }
 
-func (u user) try(ctx context.Context, a args) (string, error) {
-	text, _ := json.Marshal(a)
-	output, err := u.Tool().Run(ctx, u.env, text)
-	return output.Text, err
-}
-
-// send requires the whole answer to match a pattern.
+// send waits long unless told otherwise, so that a busy machine changes no answer.
 func (u user) send(a args, pattern string) string {
-	u.t.Helper()
-	if a.Timeout == 0 {
-		a.Timeout = 120
-	}
-	got, err := u.try(u.t.Context(), a)
-	if err != nil {
-		got = "error: " + err.Error()
-	}
-	if !regexp.MustCompile(`(?s)^(?:` + pattern + `)$`).MatchString(got) {
-		u.t.Errorf("%.200q\n got %.2000q\nwant %q", a.Command, got, pattern)
-	}
-	return got
+	u.T.Helper()
+	a.Timeout = cmp.Or(a.Timeout, 120)
+	return u.Send(a, pattern)
 }
 
 func (u user) run(command, pattern string) string {
-	u.t.Helper()
+	u.T.Helper()
 	return u.send(args{Command: command}, pattern)
 }
 
 // begin starts a command and leaves it running.
 func (u user) begin(command string, sleep sandboxtest.Sleeper, count int) {
-	u.t.Helper()
+	u.T.Helper()
 	u.send(args{Command: command, Timeout: 0.1}, `.*Still running.*`)
-	sleep.Await(u.t, count)
+	sleep.Await(u.T, count)
 }
 
 func exit(code int) string { return fmt.Sprintf(`\[exit code %d[^\]]*\]`, code) }
@@ -156,7 +140,7 @@ func TestInput(t *testing.T) {
 func TestLongCommands(t *testing.T) {
 	u, sleep := newOwner(t, sandbox.Options{}, terminal.Options{}), sandboxtest.NewSleeper()
 	u.send(args{Command: "v=kept; until [ -e go ]; do sleep 0.02; done; echo through", Timeout: 0.1}, ".*Still running.*")
-	if err := os.WriteFile(u.env.Workspace+"/go", nil, 0o644); err != nil {
+	if err := os.WriteFile(u.Env.Workspace+"/go", nil, 0o644); err != nil {
 		t.Fatal(err)
 	}
 	u.run("", "through\n"+exit(0))
@@ -180,7 +164,7 @@ func TestLongCommands(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() {
-		_, err := u.try(ctx, args{Command: fmt.Sprintf("setsid %s & %[1]s", sleep), Timeout: 300})
+		_, err := u.Try(ctx, args{Command: fmt.Sprintf("setsid %s & %[1]s", sleep), Timeout: 300})
 		ended <- err
 	}()
 	sleep.Await(t, 2)
@@ -195,7 +179,7 @@ func TestLongCommands(t *testing.T) {
 func TestLongOutput(t *testing.T) {
 	u := newOwner(t, sandbox.Options{Limits: sandbox.Limits{Output: 10 << 20}}, terminal.Options{})
 	saved := func(answer string) string {
-		text, _ := os.ReadFile(filepath.Join(u.env.Workspace, regexp.MustCompile(`\.terminal/\S+\.log`).FindString(answer)))
+		text, _ := os.ReadFile(filepath.Join(u.Env.Workspace, regexp.MustCompile(`\.terminal/\S+\.log`).FindString(answer)))
 		return string(text)
 	}
 	got := u.run("seq 30000", fresh+"1\n2\n.*30000 lines.*\n30000\n"+exit(0))
@@ -226,7 +210,7 @@ func TestSecrets(t *testing.T) {
 	u.run(count, "0\n"+exit(0))
 	u.in(2).run("echo ${#MY_TOKEN}", fresh+"0\n"+exit(0))
 	got := u.run(`printf "%.0s${MY_TOKEN:0:8}\033[0m${MY_TOKEN:8}" {1..20000}`, ".*Cut here.*")
-	logs, _ := filepath.Glob(u.env.Workspace + "/.terminal/*.log")
+	logs, _ := filepath.Glob(u.Env.Workspace + "/.terminal/*.log")
 	if text, _ := os.ReadFile(logs[0]); string(text) != strings.Repeat("<secret-hidden>", 20000) || strings.Contains(got, "5f2a") {
 		t.Error("part of the secret was shown or saved")
 	}
@@ -241,13 +225,13 @@ func TestPeopleShareNoShell(t *testing.T) {
 		member.run(command, ".*Read-only.*"+exit(1))
 	}
 	demoted := owner
-	demoted.env.Owner = false
+	demoted.Env.Owner = false
 	demoted.run("echo \"$v.\"", fresh+"\\.\n"+exit(0))
 	member.begin(string(sleep), sleep, 1)
-	if owner.MakeWay(owner.env, "notes.md"); sleep.Count() != 1 {
+	if owner.MakeWay(owner.Env, "notes.md"); sleep.Count() != 1 {
 		t.Error("an ordinary edit ended the member's shell")
 	}
-	if owner.MakeWay(owner.env, "AGENTS.md"); sleep.Count() != 0 {
+	if owner.MakeWay(owner.Env, "AGENTS.md"); sleep.Count() != 0 {
 		t.Error("the member's shell goes on")
 	}
 	owner.run("ls", "AGENTS.md\n"+exit(0))
