@@ -38,7 +38,7 @@ subsystems:
       - openhands-sdk/openhands/sdk/agent/acp_tracing.py
   - name: context and condensing
     disposition: deviation
-    reason: Condensing goes by tokens alone, and the prompt only grows at its end, to keep the provider's cache.
+    reason: Condensing goes by tokens and not by the number of events. Until then the prompt only grows at its end, to keep the provider's cache.
     packages: [agentcore/condense]
     paths:
       - openhands-sdk/openhands/sdk/context
@@ -62,7 +62,7 @@ subsystems:
       - openhands-sdk/openhands/sdk/security
   - name: secrets
     disposition: deviation
-    reason: They come only from the config, and are masked in all output.
+    reason: A command gets only those that the config names for its chat. Any of 8 characters or more is masked in all output.
     packages: [agentcore]
     paths:
       - openhands-sdk/openhands/sdk/secret
@@ -84,7 +84,7 @@ subsystems:
   - name: skills
     disposition: ported
     reason: SKILL.md and AGENTS.md are read as they are.
-    packages: [agentcore/skills]
+    packages: [agentcore/skills, coordinator/memory]
     paths:
       - openhands-sdk/openhands/sdk/skills
   - name: hooks
@@ -95,7 +95,7 @@ subsystems:
       - openhands-sdk/openhands/sdk/hooks
   - name: sub-agents
     disposition: ported
-    reason: Children run side by side, on their parent's rights and budget.
+    reason: Children run side by side, on their parent's rights and budget. They cannot ask for approval.
     packages: [coordinator]
     paths:
       - openhands-sdk/openhands/sdk/subagent
@@ -289,7 +289,7 @@ routes:
       - POST /api/conversations/{conversation_id}/goal/resume
       - POST /api/conversations/{conversation_id}/goal/stop
   - disposition: deferred
-    reason: A caller on the same host can read the conversation's folder.
+    reason: A caller on the same host, as the user that runs paws, can read the conversation's folder.
     until: Callers on other hosts need the files; they would be confined to that folder.
     routes:
       - GET /api/conversations/{conversation_id}/workspace
