@@ -15,7 +15,7 @@ import (
 	"paws/accounting/prices"
 	"paws/cmd/paws/control"
 	"paws/coordinator/commands"
-	"paws/coordinator/people"
+	"paws/llm/providers"
 )
 
 // The control calls about money.
@@ -57,7 +57,7 @@ func (a *App) budgets() (budgets []accounting.Budget) {
 	for _, given := range a.cfg.Budgets {
 		b := accounting.Budget{Per: accounting.Per(given.Per), Who: given.ID, Period: accounting.Term(given.Period), Origin: accounting.FromConfig}
 		if b.Per == accounting.PerPerson {
-			b.Who = plainAccount(b.Who)
+			b.Who = qualifiedAccount(b.Who)
 		}
 		i := slices.IndexFunc(budgets, b.SameAs)
 		if i < 0 {
@@ -66,13 +66,6 @@ func (a *App) budgets() (budgets []accounting.Budget) {
 		budgets[i].USD, budgets[i].Tokens = cmp.Or(given.USD, budgets[i].USD), cmp.Or(given.Tokens, budgets[i].Tokens)
 	}
 	return budgets
-}
-
-func plainAccount(typed string) string {
-	if platform, id, ok := strings.Cut(typed, ":"); ok {
-		return people.Account(platform, id)
-	}
-	return typed
 }
 
 func (a *App) money() commands.Money {
@@ -114,7 +107,7 @@ func (a *App) usage(ctx context.Context, r UsageRequest) (accounting.Report, err
 	if err := accounting.Fold(ctx, a.db); err != nil { // as on a full disk; the records still answer
 		a.log.Warn("cannot sum up past usage", "error", err)
 	}
-	filter := accounting.Filter{Person: plainAccount(r.Person), Chat: r.Chat, Task: r.Task, From: period.From, To: period.To}
+	filter := accounting.Filter{Person: qualifiedAccount(r.Person), Chat: r.Chat, Task: r.Task, From: period.From, To: period.To}
 	if strings.EqualFold(r.By, "day") {
 		return accounting.Daily(a.db, filter, now, maxReportDays)
 	}
@@ -129,7 +122,7 @@ func (a *App) quotes(_ context.Context, name string) (quotes []accounting.Quote,
 	for _, profile := range slices.Sorted(maps.Keys(a.cfg.Profiles)) {
 		if name == "" || strings.EqualFold(name, profile) || name == a.cfg.Profiles[profile].Model {
 			quote := a.ledger.Quote(profile, time.Now())
-			if a.cfg.Profiles[profile].Provider == "chatgpt" {
+			if providerOf(a.cfg.Profiles[profile]) == providers.ChatGPT {
 				quote.Source, quote.Tiers = accounting.BySubscription, nil
 			}
 			quotes = append(quotes, quote)

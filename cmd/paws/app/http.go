@@ -47,14 +47,11 @@ func (a *App) addHTTP() error {
 func (a *App) webhooks() (map[string]server.Webhook, error) {
 	hooks := map[string]server.Webhook{}
 	for name, w := range a.cfg.HTTP.Webhooks {
-		hook := server.Webhook{Key: string(w.Key)}
+		hook := server.Webhook{Key: string(w.Key), Person: qualifiedAccount(w.Person)}
 		hook.Chat.Platform, hook.Chat.ID, _ = strings.Cut(w.Chat, ":")
 		bridge := a.coordinator.Bridges[hook.Chat.Platform]
 		if _, live := bridge.(bridges.Live); bridge == nil || live {
 			return nil, a.cfg.Errorf("http.webhooks."+name+".chat", "must be on a platform that has a section under bridges")
-		}
-		if w.Person != "" {
-			hook.Person = qualifiedAccount(w.Person)
 		}
 		hooks[name] = hook
 	}

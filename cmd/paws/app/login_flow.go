@@ -12,13 +12,14 @@ import (
 
 	"paws/internal/config"
 	"paws/llm"
+	"paws/llm/providers"
 	"paws/subscription"
 )
 
 // The providers that have a sign-in, as profiles and commands name them.
 const (
-	ChatGPT    = "chatgpt"
-	OpenRouter = "openrouter"
+	ChatGPT    = providers.ChatGPT
+	OpenRouter = providers.OpenRouter
 )
 
 // Logins signs in and out, for the command line and for chats alike. It needs only files,
@@ -143,7 +144,7 @@ func (l *Logins) signInDevice(ctx context.Context, s SignIn) error {
 }
 
 func (l *Logins) hasProfile(provider string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(l.cfg.Profiles)), func(p config.Profile) bool { return p.Provider == provider })
+	return slices.ContainsFunc(slices.Collect(maps.Values(l.cfg.Profiles)), func(p config.Profile) bool { return providerOf(p) == provider })
 }
 
 // advice gives the lines that the config lacks before a login is of use.

@@ -38,10 +38,12 @@ func (a *App) people() *people.Directory {
 	return people.New(rules)
 }
 
-// qualifiedAccount reads an account that the config gives as platform:id.
+// qualifiedAccount reads an account that is given as platform:id. Any other text stays as it is.
 func qualifiedAccount(typed string) string {
-	platform, id, _ := strings.Cut(typed, ":")
-	return people.Account(platform, id)
+	if platform, id, ok := strings.Cut(typed, ":"); ok {
+		return people.Account(platform, id)
+	}
+	return typed
 }
 
 // ownersOn returns the owners' ids on a platform.

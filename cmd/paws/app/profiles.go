@@ -53,10 +53,16 @@ func (a *App) modelSettings(p config.Profile) (settings providers.Settings, plan
 		ContextWindow: p.ContextWindow, MaxOutput: p.MaxOutput, Vision: p.Vision, NativeTools: p.NativeTools, Effort: p.ReasoningEffort,
 		TryImages: a.cfg.Roles.Vision == "", // a call that fails is made again without them
 	}
-	if preset, _ := providers.Find(p.Provider); preset.Name == providers.ChatGPT {
+	if providerOf(p) == providers.ChatGPT {
 		settings.Login, plan = a.chatGPT()
 	}
 	return settings, plan
+}
+
+// providerOf returns a provider's own name, which the config may spell as in "Chat GPT".
+func providerOf(p config.Profile) string {
+	preset, _ := providers.Find(p.Provider)
+	return preset.Name
 }
 
 func (a *App) usualKey(preset providers.Preset) string {
