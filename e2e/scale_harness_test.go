@@ -19,6 +19,7 @@ import (
 
 	"paws/cmd/paws/app"
 	"paws/internal/database"
+	"paws/internal/fake/fakediscord"
 	"paws/internal/fake/fakemodel"
 	"paws/internal/fake/fakeslack"
 )
@@ -28,6 +29,7 @@ import (
 type scaleSite struct {
 	home, port string
 	slack      *fakeslack.Server
+	discord    *fakediscord.Server // may be nil
 	server     *exec.Cmd
 }
 
@@ -56,17 +58,21 @@ func newScaleSite(b *testing.B) *scaleSite {
 func (s *scaleSite) path(name string) string { return filepath.Join(s.home, name) }
 
 func (s *scaleSite) configure(b *testing.B, script fakemodel.Script, slackURL string, members ...string) {
+	var discord string
+	if s.discord != nil {
+		discord = fmt.Sprintf(`discord: {token: %q, api_url: %q}, `, fakediscord.Token, s.discord.URL())
+	}
 	mustDo(b, os.WriteFile(s.path("config.yaml"), fmt.Appendf(nil, `
 data_dir: %q
 timezone: America/New_York
 concurrency: 500
-owners: [slack:UOWNER]
+owners: [slack:UOWNER, discord:`+discordOwner+`]
 http: {listen: %q, api_key: %q}
-bridges: {slack: {bot_token: %q, app_token: %q, api_url: %q, allow: [%s]}}
+bridges: {%sslack: {bot_token: %q, app_token: %q, api_url: %q, allow: [%s]}}
 profiles: {default: {provider: openai-compatible, base_url: %q, model: fake, api_key: %q, price: {input: 2, output: 10}}}
 budgets: [{per: person, period: month, usd: 2000}, {per: chat, period: day, usd: 200}, {per: all, period: month, usd: 50000}]
 retention: {conversations: 2y}
-`, s.path("data"), s.port, dashboardKey, fakeslack.BotToken, fakeslack.AppToken, slackURL, strings.Join(members, ", "),
+`, s.path("data"), s.port, dashboardKey, discord, fakeslack.BotToken, fakeslack.AppToken, slackURL, strings.Join(members, ", "),
 		fakemodel.Start(b, script).URL, fakemodel.Key), 0o600))
 }
 
@@ -187,6 +193,18 @@ func (s *scaleSite) post(b *testing.B, m fakeslack.Message, want string) time.Du
 		return slices.ContainsFunc(replies, func(r fakeslack.Message) bool {
 			return strings.Contains(r.Text, want) || r.File != nil && strings.Contains(r.File.Name, want)
 		})
+	})
+	return 0
+}
+
+func (s *scaleSite) postOnDiscord(b *testing.B, m fakediscord.Message, want string) time.Duration {
+	s.await(b, func() bool { return s.discord.Commands() != "" }) // a first start reads no past
+	chat := fakediscord.DirectChat(discordOwner)
+	seen := len(s.discord.Replies(chat))
+	m.Author = discordOwner
+	s.discord.Post(m)
+	s.await(b, func() bool {
+		return slices.ContainsFunc(s.discord.Replies(chat)[seen:], func(r fakediscord.Message) bool { return r.Text == want })
 	})
 	return 0
 }

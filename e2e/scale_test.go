@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"paws/coordinator"
+	"paws/internal/fake/fakediscord"
 	"paws/internal/fake/fakemodel"
 	"paws/internal/fake/fakeslack"
 )
@@ -61,6 +62,7 @@ func BenchmarkScale(b *testing.B) {
 	b.Run("small", func(b *testing.B) { benchmarkYear(b, 10_000) })
 	b.Run("large", func(b *testing.B) { benchmarkYear(b, 100_000) })
 	b.Run("catchup", benchmarkCatchUp)
+	b.Run("tasks", benchmarkTasks)
 	b.Run("bulk", benchmarkBulk)
 	b.Run("gigabytes", benchmarkGigabytes)
 	b.Run("burst", func(b *testing.B) { benchmarkBurst(b, 0, 0) })
@@ -127,8 +129,29 @@ func benchmarkCatchUp(b *testing.B) {
 	}
 }
 
+// benchmarkTasks copies one reminder to many other people.
+func benchmarkTasks(b *testing.B) {
+	s := newScaleSite(b)
+	s.configure(b, fine, s.slack.URL())
+	s.serve(b)
+	s.post(b, fakeslack.Message{Text: "/remind in 3 days stretch"}, "is set")
+	for _, n := range []int{10_000, 100_000} {
+		s.stop()
+		s.edit(b, countTo(n)+`INSERT OR IGNORE INTO tasks SELECT i, 'slack:U' || i, platform, 'slack:C' || i, NULL, state, due + i, changed, stage, definition, progress
+			FROM n, tasks WHERE id = 1`)
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			s.measureStart(b, "start")
+			s.measureChat(b, "/remind in 2 days rest", "is set")
+			s.measureChat(b, "/tasks", "stretch")
+			s.measureCommand(b, "tasks")
+			s.measurePage(b, "dashboard/data/tasks")
+		})
+	}
+}
+
 func benchmarkBulk(b *testing.B) {
 	s, random := newScaleSite(b), rand.NewChaCha8([32]byte{})
+	s.discord = fakediscord.New(b)
 	answers := map[string]string{
 		"prose": "Some **bold** words, a [link](https://example.com) and `code`.\n\n- one\n- two\n\n", "line": "no_break*at[all<", "table": "| a | b |\n|---|---|\n",
 	}
@@ -146,12 +169,20 @@ func benchmarkBulk(b *testing.B) {
 		return fine(r)
 	}, s.slack.URL())
 	s.serve(b)
-	workspace := coordinator.Workspace(s.path("data/workspaces"), "slack:"+fakeslack.DirectChat(slackOwner))
-	mustDo(b, os.MkdirAll(workspace, 0o700))
 	for _, size := range []int{5e6, 50e6} {
 		body := make([]byte, size)
 		_, _ = random.Read(body)
-		mustDo(b, os.WriteFile(filepath.Join(workspace, "sent.bin"), body, 0o600))
+		for _, room := range []string{"slack:" + fakeslack.DirectChat(slackOwner), "discord:" + fakediscord.DirectChat(discordOwner)} {
+			workspace := coordinator.Workspace(s.path("data/workspaces"), room)
+			mustDo(b, os.MkdirAll(workspace, 0o700))
+			mustDo(b, os.WriteFile(filepath.Join(workspace, "sent.bin"), body, 0o600))
+		}
+		s.measure(b, fmt.Sprint("receive on Discord ", size), func(b *testing.B) time.Duration {
+			return s.postOnDiscord(b, fakediscord.Message{Text: "keep this", FileName: "data.bin", FileType: "application/octet-stream", File: body}, "Fine.")
+		})
+		s.measure(b, fmt.Sprint("send on Discord ", size), func(b *testing.B) time.Duration {
+			return s.postOnDiscord(b, fakediscord.Message{Text: "give file"}, "Fine.")
+		})
 		s.measure(b, fmt.Sprint("receive ", size), func(b *testing.B) time.Duration {
 			return s.post(b, fakeslack.Message{Text: "keep this", File: &fakeslack.File{Name: "data.bin", MIME: "application/octet-stream", Body: body}}, "Fine.")
 		})

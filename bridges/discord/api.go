@@ -60,7 +60,7 @@ type request struct {
 	route string
 	// body is sent as JSON, beside the file if there is one.
 	body any
-	file *discordgo.File
+	file *upload
 }
 
 func channelPath(id snowflake) string { return "/channels/" + id.String() }
@@ -92,7 +92,7 @@ func (a *api) call(ctx context.Context, r request, result any) error {
 	var unused discordgo.Bucket
 	unused.Lock()
 	answer, err := a.session.RequestWithLockedBucket(r.method, a.base+r.path, contentType, body, &unused, 0,
-		discordgo.WithContext(ctx), discordgo.WithClient(&http.Client{Transport: x}))
+		discordgo.WithContext(ctx), discordgo.WithClient(&http.Client{Transport: x}), r.file.into(body))
 	if err := a.judge(route, x, answer, err); err != nil || result == nil || len(answer) == 0 {
 		return err
 	}
@@ -102,7 +102,7 @@ func (a *api) call(ctx context.Context, r request, result any) error {
 func (r request) encode() (contentType string, body []byte, err error) {
 	switch {
 	case r.file != nil:
-		return discordgo.MultipartBodyWithJSON(r.body, []*discordgo.File{r.file})
+		return discordgo.MultipartBodyWithJSON(r.body, []*discordgo.File{r.file.empty()})
 	case r.body != nil:
 		body, err = json.Marshal(r.body)
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"os"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -18,9 +17,7 @@ import (
 )
 
 const (
-	chunkRunes = 2000
-	// maxUpload is what the most boosted server takes.
-	maxUpload                        = 100 << 20
+	chunkRunes                       = 2000
 	maxButtons, rowButtons           = 25, 5
 	maxButtonLabel, maxButtonCommand = 80, 100
 	typingInterval                   = 8 * time.Second // the sign lasts for ten
@@ -83,12 +80,10 @@ func (b *Bridge) Send(ctx context.Context, out bridges.Outgoing) (string, error)
 	}
 	r := request{method: http.MethodPost, path: channelPath(channel) + "/messages", body: body}
 	if out.File != nil {
-		file, err := openUpload(out.File)
-		if err != nil {
+		if r.file, err = openUpload(out.File); err != nil {
 			return "", err
 		}
-		defer func() { _ = file.Close() }()
-		r.file = &discordgo.File{Name: out.File.Name, ContentType: out.File.MIME, Reader: file}
+		defer func() { _ = r.file.content.Close() }()
 	}
 	began := time.Now()
 	var sent struct {
@@ -113,17 +108,6 @@ func (b *Bridge) Send(ctx context.Context, out bridges.Outgoing) (string, error)
 		}
 	}
 	return "", classify(err)
-}
-
-func openUpload(f *bridges.File) (*os.File, error) {
-	if info, err := os.Stat(f.Path); err == nil && info.Size() > maxUpload {
-		return nil, refuse("the file is too large for Discord, whose limit is 10 MiB unless the server is boosted")
-	}
-	file, err := os.Open(f.Path)
-	if err != nil {
-		return nil, refuse("read the file to send: %w", err)
-	}
-	return file, nil
 }
 
 // Edit replaces the text and the buttons of a sent message.
