@@ -21,7 +21,8 @@ func (c *cli) chat() *cobra.Command {
 	options := terminal.Options{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
 	cmd := &cobra.Command{
 		Use: "chat", Short: "Chat in the terminal, or answer each line of piped input", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return c.runChat(cmd.Context(), options) },
+		Example: `  echo "What is 2 + 2?" | paws chat`,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return c.runChat(cmd.Context(), options) },
 	}
 	cmd.Flags().StringVar(&options.Name, "name", "main", "which of the terminal's chats to use")
 	return cmd
@@ -48,6 +49,9 @@ func (c *cli) runChat(ctx context.Context, options terminal.Options) (err error)
 	}
 	conn, err := client.Stream(ctx, app.ChatStream)
 	if err == nil {
+		if term.IsTerminal(int(os.Stdin.Fd())) {
+			fmt.Fprintln(os.Stderr, "/help lists the commands, and /exit leaves.")
+		}
 		err = terminal.Chat(ctx, conn, options)
 	}
 	return errors.Join(err, done())

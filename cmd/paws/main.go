@@ -69,6 +69,10 @@ func newCLI() *cobra.Command {
 	c := &cli{}
 	root := c.chat()
 	root.Use, root.Short = "paws", "An AI agent for WhatsApp, Discord, Slack and the terminal"
+	root.Example = `  paws          chat in the terminal
+  paws setup    add Slack, Discord or WhatsApp
+  paws serve    answer there
+  paws doctor   find out what is wrong`
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.Version, root.Args, root.SuggestionsMinimumDistance = buildVersion(), noSuchCommand, 2
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
@@ -80,7 +84,30 @@ func newCLI() *cobra.Command {
 	root.PersistentFlags().StringVar(&c.configFlag, "config", "", "the config `file` (default $PAWS_CONFIG, else paws/config.yaml in your config folder)")
 	root.AddCommand(c.serve(), c.chat(), c.queue(), c.conversations(), c.migrate())
 	root.AddCommand(slices.Concat(c.usageCommands(), c.loginCommands(), c.taskCommands(), c.setupCommands(), c.dataCommands(), c.serviceCommands())...)
+	root.AddCommand(&cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		Run: func(*cobra.Command, []string) { fmt.Println("paws version", root.Version) },
+	})
+	explainArguments(root)
 	return root
+}
+
+// explainArguments replaces cobra's "accepts 1 arg(s)" with what each command below parent takes.
+func explainArguments(parent *cobra.Command) {
+	for _, cmd := range parent.Commands() {
+		explainArguments(cmd)
+		if check := cmd.Args; check != nil {
+			cmd.Args = func(cmd *cobra.Command, args []string) error {
+				if check(cmd, args) == nil {
+					return nil
+				}
+				if cmd.HasSubCommands() && len(args) > 0 && cmd.Use == cmd.Name() {
+					return fmt.Errorf(`unknown command %q; "%s --help" lists the commands`, args[0], cmd.CommandPath())
+				}
+				return fmt.Errorf(`write it as "%s %s"; "%s --help" says more`, parent.CommandPath(), cmd.Use, cmd.CommandPath())
+			}
+		}
+	}
 }
 
 func noSuchCommand(root *cobra.Command, args []string) error {

@@ -79,6 +79,8 @@ func (t *taskCLI) add() *cobra.Command {
 			switch n.Text = strings.Join(args, " "); {
 			case remind && n.Script != "":
 				return errors.New("give --remind or --watch, not both")
+			case n.When.At == "" && n.When.Every == "" && n.When.Cron == "":
+				return errors.New(`say when, with --at, --every or --cron, as in --every "day at 8"`)
 			case remind:
 				n.Kind = schedule.Reminder
 			case cmd.Flags().Changed("watch"):
@@ -87,6 +89,9 @@ func (t *taskCLI) add() *cobra.Command {
 			answer, err := call[app.TaskAnswer](cmd.Context(), t.cli, app.TaskAddCall, n)
 			if err != nil {
 				return err
+			}
+			if n.Chat == "" && !t.asJSON {
+				answer.Text += "\nIt posts in the terminal, where \"paws chat\" shows it. --chat sends a task's posts to a platform."
 			}
 			return t.show(answer.Task, answer.Text)
 		},

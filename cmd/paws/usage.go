@@ -26,7 +26,7 @@ func (c *cli) usage() *cobra.Command {
 				request.By, args = args[n-1], args[:n-2]
 			}
 			if len(args) > 1 {
-				return errors.New("give one period, as in: paws usage month --by model")
+				return errors.New("give one period, such as today, month or 2027-01, as in: paws usage month --by model")
 			}
 			request.Period = strings.Join(args, "")
 			for pages := []accounting.Report{}; ; {

@@ -14,6 +14,7 @@ import (
 	"paws/bridges/slack"
 	"paws/bridges/whatsapp"
 	"paws/cmd/paws/app"
+	"paws/cmd/paws/firstrun"
 	"paws/internal/config"
 	"paws/llm"
 	"paws/llm/providers"
@@ -58,7 +59,7 @@ func Profile(ctx context.Context, cfg *config.Config, name string) Finding {
 	switch {
 	case failure != nil && failure.Class == llm.Auth:
 		return Finding{check, Fail, failure.Reason, cmp.Or(failure.Remedy, "Put a valid key in profiles."+name+".api_key.")}
-	case failure != nil && (strings.Contains(failure.Reason, "HTTP 404") || strings.Contains(failure.Reason, "HTTP 405")):
+	case firstrun.ListsNoModels(err):
 		return Finding{check, Warn, "the server lists no models, so the key is unchecked", "Check base_url, which mostly ends in /v1. If a chat works, all is well."}
 	case failure != nil:
 		return Finding{check, Fail, failure.Reason, cmp.Or(failure.Remedy, "Check the profile's base_url and the account, or try again later.")}
@@ -117,7 +118,9 @@ func withRemedy(cfg *config.Config, check string, err error) Finding {
 // checkWhatsApp does not connect, because a second connection would throw the service's out.
 func checkWhatsApp(ctx context.Context, cfg *config.Config, status app.Status) Finding {
 	number, err := linkedNumber(ctx, cfg)
-	if err != nil {
+	if err != nil && cfg.DatabaseURL != "" {
+		return Finding{whatsapp.Platform, Fail, "cannot read the link from PostgreSQL: " + err.Error(), "Check database_url, and that the server is running."}
+	} else if err != nil {
 		return Finding{whatsapp.Platform, Fail, "cannot read the link: " + err.Error(), `If whatsapp.db is damaged, delete it and run "paws login whatsapp".`}
 	} else if number == "" {
 		return Finding{whatsapp.Platform, Fail, "no account is linked", `Run "paws login whatsapp".`}

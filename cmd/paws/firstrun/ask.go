@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"paws/internal/config"
+	"paws/llm"
 	"paws/llm/providers"
 )
 
@@ -112,13 +113,28 @@ func (d Dialogue) askServer(ctx context.Context) (config.Profile, error) {
 		}
 		if err != nil {
 			d.Say("That did not work: %v.", err)
-			continue
+			if !ListsNoModels(err) {
+				continue
+			}
+			name, err := d.Line(ctx, "If the address is right, type the model's name. Enter tries another address: ")
+			if err != nil {
+				return config.Profile{}, err
+			} else if name == "" {
+				continue
+			}
+			models = []string{name}
 		}
 		if profile.Model, err = d.pickModel(ctx, models); err == nil {
 			d.Say("Using %s at %s.", profile.Model, profile.BaseURL)
 		}
 		return profile, err
 	}
+}
+
+// ListsNoModels reports whether a server answered that it has no list of models. It may chat all the same.
+func ListsNoModels(err error) bool {
+	failure, ok := errors.AsType[*llm.Error](err)
+	return ok && (strings.Contains(failure.Reason, "HTTP 404") || strings.Contains(failure.Reason, "HTTP 405"))
 }
 
 // probe lists the server's models, and adds the /v1 that people leave out if that makes it work.

@@ -133,6 +133,15 @@ func TestAskedServerIsSaved(t *testing.T) {
 	}
 }
 
+func TestServerWithoutAListOfModelsCanBeChosen(t *testing.T) {
+	wrong, server := serve(t, http.NotFound)+"/wrong", serve(t, http.NotFound)+"/v1"
+	getenv, _ := environment(t)
+	got, err := Profile(t.Context(), getenv, strings.NewReader("url\n"+wrong+"\n\n"+server+"\nmine\nn\n"), io.Discard, true)
+	if err != nil || got.BaseURL != server || got.Model != "mine" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func TestEchoOnlyWhenAskedFor(t *testing.T) {
 	getenv, path := environment(t)
 	if _, err := Profile(t.Context(), getenv, strings.NewReader("\n\n"), io.Discard, true); !errors.Is(err, errNoAnswer) {
