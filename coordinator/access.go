@@ -72,7 +72,7 @@ func (c *Coordinator) revoke(tx *database.Tx, r commands.Request) (commands.Repl
 	if err != nil {
 		return commands.Reply{}, err
 	}
-	text := fmt.Sprintf("I now ignore `%s` and any account linked to it, in open groups too. `/allow %[1]s` lets them in.", account)
+	text := fmt.Sprintf("I now ignore `%s` and any account linked to it, in open groups too, and their tasks pause. `/allow %[1]s` lets them in.", account)
 	if was.Role == people.Stranger && !was.Revoked {
 		text += " That account was on no allow list, so check it for a typo if you meant a member."
 	}

@@ -194,7 +194,7 @@ func (a *admission) limit(verdict people.Verdict) error {
 	}
 	rate := a.People.Rate(a.person.Role)
 	return a.refuse("", fmt.Sprintf("You have sent %d messages within %s, which is the limit. I am dropping this one, "+
-		"and without another word any more that come as fast. Wait %[2]s, then send them again.", rate.Messages, shortDuration(rate.Per)))
+		"and will drop any more without notice. Wait %[2]s, then send them again.", rate.Messages, shortDuration(rate.Per)))
 }
 
 // shortDuration writes 3m for 3m0s.

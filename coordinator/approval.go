@@ -8,6 +8,8 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/dustin/go-humanize/english"
+
 	"paws/agentcore"
 	"paws/bridges"
 	"paws/coordinator/chats"
@@ -59,8 +61,8 @@ func (t *turn) await(tx *database.Tx, q agentcore.Approval, posts []post) error 
 	}); err != nil {
 		return err
 	}
-	question := t.reply(fmt.Sprintf("`%s` needs approval, because %s:\n\n```\n%s\n```\nAnswer `!approve %s` or `!deny %[4]s` within %.0f minutes.",
-		q.Tool, q.Reason, q.Action, q.ID, patience.Minutes()))
+	question := t.reply(fmt.Sprintf("`%s` needs approval, because %s:\n\n```\n%s\n```\nAnswer `!approve %s` or `!deny %[4]s` within %s.",
+		q.Tool, q.Reason, q.Action, q.ID, english.Plural(int(patience.Minutes()), "minute", "")))
 	question.Buttons = decisionButtons(q.ID)
 	if !t.Approvals.mayDecide(t.person, t.person.ID) {
 		if err := t.tellDeciders(tx, fmt.Sprintf("For `%s` in `%s`: %s", t.person.ID, t.Message.Chat.Key(), question.Text)); err != nil {

@@ -26,7 +26,7 @@ func (t *turn) posts(d *agentcore.Draft) (posts []post) {
 		}
 		if said.Text != "" || said.File != nil {
 			p := t.reply(said.Text)
-			p.File = (*bridges.File)(said.File)
+			p.File, p.Spoken = (*bridges.File)(said.File), true
 			posts = append(posts, p)
 		}
 	}

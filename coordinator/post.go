@@ -24,7 +24,9 @@ type post struct {
 	Account string
 	Text    string // Markdown
 	// Note is our own remark on the text. It is shown in the chat even if the text becomes a file.
-	Note    string
+	Note string
+	// Spoken says that the text is the model's.
+	Spoken  bool
 	File    *bridges.File
 	Buttons []bridges.Button
 	// Replaces is the key of a preview that the text takes the place of.
@@ -84,6 +86,10 @@ func (l *link) post(tx *database.Tx, p post) error {
 func (l *link) pack(tx *database.Tx, p post) (parcels []parcel) {
 	text, files := l.Secrets.Mask(p.Text), []*bridges.File{p.File}
 	_, live := l.bridge.(bridges.Live)
+	if l.platform == "slack" && !p.Spoken && l.Commands.Advises(text) {
+		// The text itself stays, since it may quote a note or a task.
+		p.Note = paragraphs(p.Note, "In Slack, start a command with `!` in place of `/`.")
+	}
 	var chunks []string
 	tooLong := !live && len(text) > maxChunks*16<<10 // for any platform, so it need not be rendered to tell
 	if !tooLong {

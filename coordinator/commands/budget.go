@@ -59,6 +59,8 @@ func (m Money) listBudgets(tx *database.Tx, r Request) (Reply, error) {
 		text = "No daily or monthly budget applies to you here."
 	case text == "" && r.Message.Direct:
 		text = "You have no daily or monthly budget of your own."
+	case text == "" && r.Person.Role == people.Guest: // a guest has no direct chat
+		text = "This chat has no daily or monthly budget of its own. I will tell you if yours runs low."
 	case text == "":
 		text = "This chat has no daily or monthly budget of its own. Ask in a direct chat for yours."
 	}

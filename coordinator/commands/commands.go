@@ -22,6 +22,7 @@ type Command struct {
 	Name    string
 	Args    string // as /help shows them
 	Summary string
+	Details string      // what "/help NAME" adds, if anything
 	Role    people.Role // the least that may use it
 
 	// Run takes effect in the transaction that admits the message, whose text is not stored.
@@ -67,7 +68,7 @@ type catch struct {
 // NewTable returns a table that has /help.
 func NewTable() *Table {
 	t := &Table{}
-	t.Add(Command{Name: "help", Summary: "list the commands", Role: people.Guest, Run: t.help})
+	t.Add(Command{Name: "help", Args: "[command]", Summary: "list the commands, or explain one", Role: people.Guest, Run: t.help})
 	return t
 }
 
@@ -157,13 +158,26 @@ func refusal(format string, args ...any) Command {
 	return Command{Run: func(*database.Tx, Request) (Reply, error) { return Say(format, args...) }}
 }
 
+// Advises reports whether a text shows one of the commands as code, with a slash.
+func (t *Table) Advises(text string) bool {
+	return strings.Contains(text, "`/") && slices.ContainsFunc(t.commands, func(c Command) bool {
+		return strings.Contains(text, "`/"+c.Name+"`") || strings.Contains(text, "`/"+c.Name+" ")
+	})
+}
+
 func (t *Table) help(_ *database.Tx, r Request) (Reply, error) {
+	wanted := strings.ToLower(strings.Trim(r.Args, "/!`.? "))
 	var text strings.Builder
-	text.WriteString("Write to me as you would to a person. Commands start with `/` or `!` and cost nothing:\n")
+	text.WriteString("Write to me as you would to a person. Commands start with `/` or `!`:\n")
 	for _, c := range t.commands {
-		if r.Person.Role >= c.Role {
-			fmt.Fprintf(&text, "\n- `/%s`: %s", strings.TrimSpace(c.Name+" "+c.Args), c.Summary)
+		if r.Person.Role < c.Role {
+			continue
 		}
+		line := fmt.Sprintf("`/%s`: %s", strings.TrimSpace(c.Name+" "+c.Args), c.Summary)
+		if c.Name == wanted {
+			return Reply{Text: strings.TrimSpace(line + "\n\n" + c.Details)}, nil
+		}
+		text.WriteString("\n- " + line)
 	}
 	return Reply{Text: text.String()}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -51,17 +52,17 @@ func Spender(person people.Person, room string, p llm.Profile) accounting.Call {
 // Commands returns /usage and /budget. In a group, every figure is about that group alone.
 func (m Money) Commands() []Command {
 	return []Command{
-		{Name: "usage", Args: "[period] [by …] [chart]", Summary: "show tokens and cost; `/usage help` has more", Role: people.Guest, Slow: m.usage},
-		{Name: "budget", Summary: "show what is left of your budgets; owners can set them", Role: people.Guest, Run: m.budget},
+		{Name: "usage", Args: "[period] [by …] [chart]", Summary: "show tokens and cost; `/usage help` has more", Details: usageHelp, Role: people.Guest, Slow: m.usage},
+		{Name: "budget", Summary: "show what is left of your budgets; owners can set them", Details: budgetHelp, Role: people.Guest, Run: m.budget},
 	}
 }
 
 const usageHelp = "`/usage` takes any of these:\n\n" +
-	"- a period: `today`, `yesterday`, `week`, `month`, `all`, `2027-01` or `2027-01-31`\n" +
+	"- a period: `today`, `yesterday`, `week`, `month`, `last month`, `all`, `2027-01` or `2027-01-31`\n" +
 	"- `by model`, `by person`, `by chat`, `by task` or `by purpose`\n" +
 	"- `chart`, for a picture of each day\n" +
 	"- in a direct chat, `here` or `me`; for owners also `for` a person or `in` a chat\n\n" +
-	"`/usage footer on` adds each answer's cost to it."
+	"`/usage footer on` adds each answer's cost to it. For a spreadsheet, run `paws usage --csv` on the host."
 
 // view is what a /usage command asks for.
 type view struct {
@@ -91,24 +92,38 @@ func (m Money) usage(ctx context.Context, r Request) (Reply, error) {
 		return m.chart(v, now)
 	}
 	total, err := accounting.Sum(m.DB, v.filter)
-	lines := []string{section(v.whose+", "+v.period.Title, total, true)}
-	if v.by == "" || err != nil {
-		return Reply{Text: lines[0]}, err
-	}
-	rows, more, err := accounting.Top(m.DB, v.filter, v.by, accounting.USD, maxRows)
-	if err := cmp.Or(err, m.name(rows, v.by)); err != nil {
+	if err != nil {
 		return Reply{}, err
 	}
-	if len(rows) > 0 {
-		lines = append(lines, "\nBy "+string(v.by)+":\n")
+	text, by := section(v.whose+", "+v.period.Title, total, true), cmp.Or(v.by, accounting.ByTask)
+	rows, more, err := accounting.Top(m.DB, v.filter, by, accounting.USD, maxRows)
+	if err := cmp.Or(err, m.name(rows, by)); err != nil {
+		return Reply{}, err
 	}
+	switch {
+	case v.by != "" && len(rows) > 0:
+		text += "\n\nBy " + string(by) + ":\n" + listRows(rows, more, by)
+	case slices.ContainsFunc(rows, func(row accounting.Row) bool { return row.Key != "" }):
+		// Tasks spend while nobody watches, so they are shown unasked.
+		text += "\n" + listRows(rows, more, by)
+	}
+	return Reply{Text: text}, nil
+}
+
+func listRows(rows []accounting.Row, more int, by accounting.Dimension) (text string) {
 	for _, row := range rows {
-		lines = append(lines, fmt.Sprintf("- `%s`: %s", strings.ReplaceAll(row.Name, "`", "'"), row.Brief()))
+		name := "`" + strings.ReplaceAll(row.Name, "`", "'") + "`"
+		if by == accounting.ByTask {
+			if name = "Task " + row.Key; row.Key == "" {
+				name = "Chatting"
+			}
+		}
+		text += "\n- " + name + ": " + row.Brief()
 	}
 	if more > 0 {
-		lines = append(lines, fmt.Sprintf("- and %d more", more))
+		text += fmt.Sprintf("\n- and %d more", more)
 	}
-	return Reply{Text: strings.Join(lines, "\n")}, nil
+	return text
 }
 
 // Report sums up what f selects. If by is set it has a page of rows, from the key first on, in which people go by their names.
@@ -155,6 +170,9 @@ func (m Money) parseView(r Request, words []string, now time.Time) (v view, prob
 		switch {
 		case isPeriod && v.period.Title == "":
 			v.period = period
+		case word == "last" && strings.EqualFold(next, "month") && v.period.Title == "":
+			v.period, _ = accounting.ParsePeriod(time.Date(now.Year(), now.Month()-1, 1, 0, 0, 0, 0, time.UTC).Format("2006-01"), now)
+			i++
 		case word == "here" || word == "this" && strings.EqualFold(next, "chat"):
 			v.whose, v.filter, i = "This chat", here, i+strings.Count(word, "this")
 		case isBy && v.by == "":
