@@ -116,19 +116,32 @@ func (d Dialogue) askServer(ctx context.Context) (config.Profile, error) {
 			if !ListsNoModels(err) {
 				continue
 			}
-			name, err := d.Line(ctx, "If the address is right, type the model's name. Enter tries another address: ")
-			if err != nil {
+			if err := d.askUnlisted(ctx, &profile); err != nil {
 				return config.Profile{}, err
-			} else if name == "" {
+			} else if profile.Model == "" {
 				continue
 			}
-			models = []string{name}
+			models = []string{profile.Model}
 		}
 		if profile.Model, err = d.pickModel(ctx, models); err == nil {
 			d.Say("Using %s at %s.", profile.Model, profile.BaseURL)
 		}
 		return profile, err
 	}
+}
+
+// askUnlisted asks for what a list of models would have told. The model stays empty if the address was wrong.
+func (d Dialogue) askUnlisted(ctx context.Context, profile *config.Profile) (err error) {
+	profile.Model, err = d.Line(ctx, "If the address is right, type the model's name. Enter tries another address: ")
+	if err != nil || profile.Model == "" || profile.APIKey != "" {
+		return err
+	}
+	if yes, err := d.Confirm(ctx, "Does it need an API key?", false); !yes {
+		return err
+	}
+	key, err := d.AskKey(ctx, "Its API key")
+	profile.APIKey = config.Secret(key)
+	return err
 }
 
 // ListsNoModels reports whether a server answered that it has no list of models. It may chat all the same.

@@ -136,8 +136,8 @@ func TestAskedServerIsSaved(t *testing.T) {
 func TestServerWithoutAListOfModelsCanBeChosen(t *testing.T) {
 	wrong, server := serve(t, http.NotFound)+"/wrong", serve(t, http.NotFound)+"/v1"
 	getenv, _ := environment(t)
-	got, err := Profile(t.Context(), getenv, strings.NewReader("url\n"+wrong+"\n\n"+server+"\nmine\nn\n"), io.Discard, true)
-	if err != nil || got.BaseURL != server || got.Model != "mine" {
+	got, err := Profile(t.Context(), getenv, strings.NewReader("url\n"+wrong+"\n\n"+server+"\nmine\ny\nkey\nn\n"), io.Discard, true)
+	if err != nil || got.BaseURL != server || got.Model != "mine" || got.APIKey != "key" {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
