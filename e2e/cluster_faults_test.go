@@ -24,6 +24,7 @@ func TestClusterThroughFaults(t *testing.T) {
 	}
 	paws := install(t)
 	pg, crowd := paws.usePostgres(), paws.useCrowd(chats, 100*time.Millisecond)
+	paws.set("concurrency", "6") // less than the load needs, so that every node runs turns
 	folders := [][]string{nil, nil, {pg.apart("third")}}
 	nodes := []*process{pg.join()}
 	crowd.AwaitSocket(1) // so the first one holds the connection
