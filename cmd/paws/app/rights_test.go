@@ -193,6 +193,19 @@ func checkTool(t *testing.T, agent *agentcore.Agent, tool string, has, asks, con
 	}
 }
 
+func TestAChatsInstructionsStayInIt(t *testing.T) {
+	a := assemble(t, rightsConfig)
+	workspace := coordinator.Workspace(a.coordinator.Workspaces, direct)
+	writeFile(t, filepath.Join(workspace, "AGENTS.md"), "private rules")
+	writeFile(t, filepath.Join(workspace, "skills", "diary", "SKILL.md"), "---\ndescription: private skill\n---\nText.")
+	for room, want := range map[string]int{direct: 2, "slack:D2": 0, group: 0, coordinator.RemotePlatform + ":D1": 0} {
+		system := place{account: owner, room: room}.agent(t, a).System
+		if got := strings.Count(system, "private rules") + strings.Count(system, "private skill"); got != want {
+			t.Errorf("%s has %d of them, want %d", room, got, want)
+		}
+	}
+}
+
 func TestASubAgentHasNoMoreRights(t *testing.T) {
 	for name, c := range map[string]struct {
 		direct          bool
@@ -234,7 +247,12 @@ func TestASubAgentHasNoMoreRights(t *testing.T) {
 			ctx, stop := context.WithCancel(t.Context())
 			ran := make(chan error, 1)
 			go func() { ran <- a.coordinator.Run(ctx) }()
-			defer func() { stop(); <-ran }()
+			defer func() {
+				stop()
+				if err := <-ran; err != nil {
+					t.Error(err)
+				}
+			}()
 			if err := a.db.Write(ctx, func(tx *database.Tx) error {
 				_, err := a.coordinator.Submit(tx, coordinator.Errand{
 					Key: "1", Task: "1", Chat: chats.ParseKey("terminal:main"), Direct: c.direct, Person: terminalOwner, Text: "go",
