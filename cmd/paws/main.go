@@ -104,6 +104,9 @@ func explainArguments(parent *cobra.Command) {
 				if cmd.HasSubCommands() && len(args) > 0 && cmd.Use == cmd.Name() {
 					return fmt.Errorf(`unknown command %q; "%s --help" lists the commands`, args[0], cmd.CommandPath())
 				}
+				if len(cmd.ValidArgs) > 0 {
+					return fmt.Errorf(`"%s" takes one of: %s`, cmd.CommandPath(), strings.Join(cmd.ValidArgs, ", "))
+				}
 				return fmt.Errorf(`write it as "%s %s"; "%s --help" says more`, parent.CommandPath(), cmd.Use, cmd.CommandPath())
 			}
 		}

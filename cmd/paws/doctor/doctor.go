@@ -77,6 +77,7 @@ func Examine(ctx context.Context, s Subject) []Finding {
 	}
 	if s.Mistake == nil {
 		checks = append(checks, func() []Finding { return []Finding{checkSandbox(cfg)} })
+		checks = append(checks, func() []Finding { return checkMCP(cfg.MCP) })
 		checks = append(checks, credentialChecks(ctx, s, status)...)
 	}
 	results := make([][]Finding, len(checks))

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"paws/internal/config"
 )
 
 func TestDiskLevels(t *testing.T) {
@@ -11,6 +13,13 @@ func TestDiskLevels(t *testing.T) {
 		if got := judgeDisk(free, "data"); got.Level != want || (got.Fix == "") != (want == OK) {
 			t.Errorf("%d bytes gave %v", free, got)
 		}
+	}
+}
+
+func TestMissingMCPProgram(t *testing.T) {
+	got := checkMCP(config.MCP{"here": {Command: "sh"}, "gone": {Command: "no-such-program"}, "remote": {URL: "https://example.com"}})
+	if len(got) != 1 || got[0].Check != "mcp gone" {
+		t.Errorf("found %v", got)
 	}
 }
 
