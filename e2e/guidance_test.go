@@ -14,7 +14,6 @@ func TestMistypedCommandsSayWhatTheyTake(t *testing.T) {
 	paws.declines(`"paws backup FILE"`, "backup")
 	paws.declines(`"paws tasks pause NUMBER"`, "tasks", "pause")
 	paws.declines(`"paws tasks --help" lists`, "tasks", "stop", "1")
-	paws.declines("systemd-user", "service", "install", "upstart")
 	paws.declines("--every", "tasks", "add", "every", "day", "say", "hi")
 	if got, want := paws.output("", "version"), paws.output("", "--version"); got != want {
 		t.Errorf("the version is %q, and %q", got, want)

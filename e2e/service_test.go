@@ -23,7 +23,7 @@ func TestServiceInstall(t *testing.T) {
 		}
 	}
 	refused("paws setup", "install", "systemd-user")
-	refused("invalid argument", "install", "upstart")
+	refused("takes one of: systemd", "install", "upstart")
 
 	paws.set("profiles.default", `{provider: openai-compatible, base_url: "http://127.0.0.1:1/v1", model: m, api_key: "${MODEL_KEY}"}`)
 	refused("MODEL_KEY", "install", "systemd-user") // the service would not have the shell's variables
