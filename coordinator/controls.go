@@ -96,8 +96,11 @@ func (c *Coordinator) edit(e edit) func(*database.Tx, commands.Request) (command
 func interruptAll(tx *database.Tx, q *lanes.Queue, person string, matches func(lane string) bool) (stopped int, err error) {
 	open, err := q.LanesOf(tx, person)
 	for _, lane := range open {
-		if n := 0; err == nil && matches(lane) {
-			n, err = q.Interrupt(tx, lane, person)
+		if matches(lane) {
+			n, err := q.Interrupt(tx, lane, person)
+			if err != nil {
+				return 0, err
+			}
 			stopped += n
 		}
 	}
