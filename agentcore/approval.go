@@ -113,7 +113,16 @@ func (d *Draft) Decide(id string, approved bool, by, reason string) error {
 // question returns the approval that a call still needs, if any. An error refuses the call.
 func (a *Agent) question(s *State, env Env, in invocation) (*Approval, error) {
 	assesses, describes := in.Assess != nil, in.Spec.Name == ""
-	always := (assesses && a.Policy.AllAssessed) || (a.Policy.Confirm == ConfirmAlways && !describes && (assesses || in.Effect != Instant))
+	why := "the config asks for that on every call"
+	lasting := false
+	if a.Policy.AllAssessed {
+		why = "other people's words may be steering me here"
+		if in.Lasting != nil {
+			reason := in.Lasting(env, in.arguments)
+			why, lasting = cmp.Or(reason, why), reason != ""
+		}
+	}
+	always := lasting || (assesses && a.Policy.AllAssessed) || (a.Policy.Confirm == ConfirmAlways && !describes && (assesses || in.Effect != Instant))
 	if !always && (!assesses || a.Policy.Confirm == ConfirmNever) {
 		return nil, nil
 	}
@@ -128,7 +137,7 @@ func (a *Agent) question(s *State, env Env, in invocation) (*Approval, error) {
 	if s.approved != nil && s.approved.Tool == in.Spec.Name && s.approved.Action == action {
 		return nil, nil
 	}
-	reason := Visible(a.clean(cmp.Or(found.Reason, "such calls need approval in this chat")))
+	reason := Visible(a.clean(cmp.Or(found.Reason, why)))
 	return &Approval{
 		ID: strings.ToLower(rand.Text()[:8]), CallID: s.Open[0].ID, Tool: in.Spec.Name, Action: action,
 		Reason: strings.ReplaceAll(reason, "\n", " "), Asked: time.Now().UTC().Truncate(time.Millisecond),

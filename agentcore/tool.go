@@ -25,6 +25,9 @@ type Tool struct {
 	// Assess, if set, judges a call before it runs. It does no I/O, and gives the same answer
 	// each time. Its error goes back to the model, and the call is not run.
 	Assess func(env Env, arguments json.RawMessage) (Assessment, error)
+	// Lasting, if set, says why a call would outlast the turn as an instruction to the agent, or returns "".
+	// Such a call needs approval under Policy.AllAssessed. It does no I/O.
+	Lasting func(env Env, arguments json.RawMessage) (reason string)
 	// OnDemand leaves the tool out of requests, but for one line in the Dispatcher's description.
 	OnDemand bool
 	// Brief is that line. It defaults to the description's first sentence.

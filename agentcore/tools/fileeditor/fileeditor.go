@@ -8,8 +8,11 @@ package fileeditor
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"slices"
+	"strings"
 	"sync"
 
 	"paws/agentcore"
@@ -44,7 +47,7 @@ type editor struct {
 // which it makes when first needed, and which must lie outside every workspace.
 func New(undoFolder string) agentcore.Tool {
 	e := &editor{undoFolder: undoFolder}
-	return agentcore.NewTool("file_editor", description, agentcore.Acts,
+	tool := agentcore.NewTool("file_editor", description, agentcore.Acts,
 		func(ctx context.Context, env agentcore.Env, args arguments) (agentcore.Output, error) {
 			text, err := e.run(ctx, env, args)
 			if err != nil {
@@ -52,6 +55,17 @@ func New(undoFolder string) agentcore.Tool {
 			}
 			return agentcore.Output{Text: text}, nil
 		})
+	tool.Lasting = changesInstructions
+	return tool
+}
+
+// changesInstructions goes by any part of the path, since it may not look at the disk. Others are refused anyway.
+func changesInstructions(env agentcore.Env, raw json.RawMessage) string {
+	var args arguments
+	if json.Unmarshal(raw, &args) == nil && env.Owner && args.Command != "view" && slices.ContainsFunc(strings.Split(args.Path, "/"), IsInstruction) {
+		return "it may change my standing instructions"
+	}
+	return ""
 }
 
 func (e *editor) run(ctx context.Context, env agentcore.Env, args arguments) (string, error) {

@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -130,6 +131,9 @@ func (a *App) quotes(_ context.Context, name string) (quotes []accounting.Quote,
 	}
 	if len(quotes) > 0 {
 		return quotes, nil
+	}
+	if name == "" {
+		return nil, errors.New(`no profile is set up; run "paws setup", or name a provider and its model, as in anthropic/claude-sonnet-4-5`)
 	}
 	provider, model, _ := strings.Cut(name, "/")
 	// A table of its own, because a table remembers what it is asked.
