@@ -87,10 +87,10 @@ func (c chatEvidence) auditAnswers() (faults []string) {
 	for _, word := range c.said {
 		want = append(want, chaosAnswer(word)...)
 	}
-	aboutATask := regexp.MustCompile(`^ran\d{5}$|^Reminder.*: r\d{5}$|^(Task|Reminder) \d+ is set`)
+	expected := regexp.MustCompile(`^ran\d{5}$|^Reminder.*: r\d{5}$|^(Task|Reminder) \d+ is set|^The whatsapp bridge is down: .*disk`)
 	for _, text := range c.shown {
 		words := chaosWord.FindAllString(text, -1)
-		if got = append(got, words...); words == nil && !aboutATask.MatchString(text) {
+		if got = append(got, words...); words == nil && !expected.MatchString(text) {
 			faults = append(faults, fmt.Sprintf("a stray post: %.200q", text))
 		}
 	}
@@ -195,7 +195,7 @@ func (e evidence) tally() map[string]int {
 	}
 	for word, result := range e.results {
 		switch {
-		case word[0] == chaosSchedule:
+		case word[0] == chaosSchedule && !strings.HasPrefix(result, "Error"):
 		case succeeded(result):
 			tally["tools that succeeded"]++
 		case strings.Contains(result, "outcome is unknown"):

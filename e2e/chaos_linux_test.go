@@ -324,7 +324,7 @@ func (c *chaos) postsDue(chat *chaosChat) (posts []string) {
 		posts = append(posts, ": "+word)
 	}
 	for _, word := range chat.said {
-		if word[0] == chaosSchedule {
+		if word[0] == chaosSchedule && !c.script.refused(word) {
 			posts = append(posts, "ran"+word[1:])
 		}
 	}

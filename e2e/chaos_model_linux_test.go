@@ -53,7 +53,7 @@ func (m *chaosModel) answer(r fakemodel.Request) fakemodel.Answer {
 	if len(open) == 0 || m.spoiled[open[0]] {
 		return answer
 	}
-	fault := ""
+	var fault string
 	switch m.random.IntN(40) {
 	case 0, 1, 2:
 		fault, answer.Cut = "cut model streams", true
@@ -71,6 +71,13 @@ func (m *chaosModel) answer(r fakemodel.Request) fakemodel.Answer {
 	m.spoiled[open[0]] = true
 	m.faults[fault]++
 	return answer
+}
+
+// refused reports whether the model was told that a message's tool failed, as it may on a full disk.
+func (m *chaosModel) refused(word string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return strings.Contains(m.results[word], "database is unavailable")
 }
 
 // read returns the messages since the last answer, and those of them for which a tool was called.
