@@ -344,6 +344,9 @@ func (s *Scheduler) rezone(tx *database.Tx, person string, zone *time.Location) 
 		return "", err
 	}
 	tx.Publish(wakeTopic, "changed")
+	if stayed == 0 {
+		return fmt.Sprintf("Tasks that now follow the clock there: %d. `/tasks` shows them.", moved), err
+	}
 	return fmt.Sprintf("Tasks that now follow the clock there: %d. Tasks that keep their time: %d. "+
 		"Those are tasks in a group, with a named zone, set by a length of time, or already past there. `/tasks` shows them.", moved, stayed), err
 }
