@@ -36,6 +36,7 @@ func (c *Coordinator) AddAccess() (job func(context.Context)) {
 		}
 		c.Commands.Add(command)
 	}
+	c.People.OnRevoke(c.shutOut)
 	return c.reportStrangers
 }
 

@@ -90,7 +90,6 @@ func New(o Options) *Coordinator {
 	}
 	o.DB.Subscribe(cooldownTopic, c.cooling.hear)
 	c.Commands.Add(c.controls()...)
-	c.People.OnRevoke(c.shutOut)
 	for _, platform := range slices.Sorted(maps.Keys(o.Bridges)) {
 		l := newLink(c, platform)
 		if c.links[platform] = l; o.Only == "" || o.Only == platform {

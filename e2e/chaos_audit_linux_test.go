@@ -87,7 +87,7 @@ func (c chatEvidence) auditAnswers() (faults []string) {
 	for _, word := range c.said {
 		want = append(want, chaosAnswer(word)...)
 	}
-	expected := regexp.MustCompile(`^ran\d{5}$|^Reminder.*: r\d{5}$|^(Task|Reminder) \d+ is set|^The whatsapp bridge is down: .*disk`)
+	expected := regexp.MustCompile(`^ran\d{5}$|^Reminder.*: r\d{5}$|^(Task|Reminder) \d+ is set`)
 	for _, text := range c.shown {
 		words := chaosWord.FindAllString(text, -1)
 		if got = append(got, words...); words == nil && !expected.MatchString(text) {

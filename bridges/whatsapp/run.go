@@ -7,6 +7,9 @@ import (
 	"os"
 	"time"
 
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
+
 	"paws/bridges"
 )
 
@@ -78,7 +81,7 @@ func (b *Bridge) connect(ctx context.Context, intake bridges.Intake) (worked boo
 		return false, errUnlinked
 	}
 	s, err := b.newSession(ctx, intake)
-	if err != nil && b.Postgres != nil { // an outage, most likely
+	if err != nil && (b.Postgres != nil || diskFailed(err)) { // it may pass, and deleting the file would unlink the account
 		return false, err
 	}
 	if err != nil {
@@ -95,6 +98,11 @@ func (b *Bridge) connect(ctx context.Context, intake bridges.Intake) (worked boo
 	b.setLive(nil)
 	err = s.close(ctx, nil)
 	return s.carried.Load() || time.Since(began) > steady, err
+}
+
+func diskFailed(err error) bool {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	return ok && (failure.Code()&0xff == codes.SQLITE_IOERR || failure.Code()&0xff == codes.SQLITE_FULL)
 }
 
 // sleep reports whether the time passed before ctx ended.
