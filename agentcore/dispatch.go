@@ -50,7 +50,11 @@ func parseString(value json.RawMessage) (text string) {
 // offered is the tool as the model sees it.
 func (t Tool) offered() llm.Tool {
 	spec := t.Spec
-	if t.Assess == nil || bytes.Contains(spec.Parameters, []byte(riskSchema)) {
+	if t.Assess == nil {
+		return spec
+	}
+	if t.compiled != nil {
+		spec.Parameters = t.compiled
 		return spec
 	}
 	if schema := parseObject(spec.Parameters); schema != nil {
@@ -81,9 +85,9 @@ func (t Tool) brief() string {
 	return strings.TrimSuffix(first, ".")
 }
 
-// Compile returns the tool with what each request would otherwise work out anew.
+// Compile returns the tool with what each request would otherwise work out anew. Its schema must not change afterwards.
 func (t Tool) Compile() Tool {
-	t.Spec, t.Brief = t.offered(), t.brief()
+	t.compiled, t.Brief = t.offered().Parameters, t.brief()
 	return t
 }
 

@@ -37,6 +37,8 @@ type Tool struct {
 	// Member, if set, makes an on-demand tool stand for a family that only Describe can list. It returns
 	// the one that is called by this tool's name, MemberSeparator and the given name. It does no I/O.
 	Member func(name string) (Tool, error)
+
+	compiled json.RawMessage // the parameters as they are offered
 }
 
 // MemberSeparator joins the name of a family of tools to that of a member.

@@ -3,9 +3,10 @@ package e2e
 import (
 	"encoding/json"
 	"io"
-	"net"
 	"net/http"
 	"strings"
+
+	"paws/internal/servicetest"
 )
 
 const apiKey = "api-key-of-the-test-5c1e9b"
@@ -18,11 +19,9 @@ type apiPort struct {
 
 // useAPI picks a port that is free now, so that it stays the same through a restart.
 func (in *installation) useAPI() apiPort {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	in.must(err)
-	defer listener.Close()
-	in.set("http", "{listen: %q, api_key: %q}", listener.Addr(), in.secret(apiKey))
-	return apiPort{in, "http://" + listener.Addr().String()}
+	address := servicetest.FreeAddress(in.t)
+	in.set("http", "{listen: %q, api_key: %q}", address, in.secret(apiKey))
+	return apiPort{in, "http://" + address}
 }
 
 // serve starts paws, and waits for its port.

@@ -26,22 +26,14 @@ type dashboardPort struct {
 // serveDashboard starts "paws serve" with a port, and waits until that answers.
 func (in *installation) serveDashboard() (dashboardPort, *process) {
 	in.t.Helper()
-	for attempt := 1; ; attempt++ { // another test may take the port first
-		free, err := net.Listen("tcp", "127.0.0.1:0")
-		in.must(err)
-		in.must(free.Close())
-		in.set("http", `{listen: %q, api_key: %q}`, free.Addr().String(), in.secret(dashboardKey))
-		port, serve := dashboardPort{in, "http://" + free.Addr().String()}, in.serve()
-		in.await("the port", func() bool {
-			conn, err := net.Dial("tcp", free.Addr().String())
-			return err == nil && conn.Close() == nil || serve.exited()
-		})
-		if !serve.exited() {
-			return port, serve
-		} else if attempt == 3 {
-			in.t.Fatal("paws serve has exited")
-		}
-	}
+	address := servicetest.FreeAddress(in.t)
+	in.set("http", `{listen: %q, api_key: %q}`, address, in.secret(dashboardKey))
+	serve := in.serve()
+	in.await("the port", func() bool {
+		conn, err := net.Dial("tcp", address)
+		return err == nil && conn.Close() == nil
+	})
+	return dashboardPort{in, "http://" + address}, serve
 }
 
 // ask sends a request with headers, given as names and values in turn.

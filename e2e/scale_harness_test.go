@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -22,6 +21,7 @@ import (
 	"paws/internal/fake/fakediscord"
 	"paws/internal/fake/fakemodel"
 	"paws/internal/fake/fakeslack"
+	"paws/internal/servicetest"
 )
 
 // scaleSite is an installation whose processor time and memory are measured, through Linux's /proc.
@@ -47,10 +47,7 @@ func newScaleSite(b *testing.B) *scaleSite {
 		s.home = filepath.Join(folder, filepath.Base(b.Name()))
 	}
 	mustDo(b, os.MkdirAll(s.path("data"), 0o700))
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	mustDo(b, err)
-	s.port = free.Addr().String()
-	mustDo(b, free.Close())
+	s.port = servicetest.FreeAddress(b)
 	b.Cleanup(s.stop)
 	return s
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
+	"net/netip"
 	"os"
 	"os/exec"
 	"os/user"
@@ -51,13 +51,9 @@ func (p *Postgres) prepare() (err error) {
 		return err
 	}
 	p.t.Cleanup(func() { _ = os.RemoveAll(p.dir) })
-	listener, err := new(net.ListenConfig).Listen(p.t.Context(), "tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	p.port = listener.Addr().(*net.TCPAddr).Port
+	p.port = int(netip.MustParseAddrPort(FreeAddress(p.t)).Port())
 	password := filepath.Join(p.dir, "password")
-	if err := errors.Join(listener.Close(), os.WriteFile(password, []byte(PostgresPassword), 0o600)); err != nil || os.Getuid() != 0 {
+	if err := os.WriteFile(password, []byte(PostgresPassword), 0o600); err != nil || os.Getuid() != 0 {
 		return err
 	}
 	nobody, err := user.Lookup("nobody")

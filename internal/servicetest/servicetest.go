@@ -5,7 +5,10 @@
 package servicetest
 
 import (
+	"math/rand/v2"
+	"net"
 	"os"
+	"strconv"
 	"testing"
 )
 
@@ -19,4 +22,19 @@ func Setting(t testing.TB, name string) string {
 		t.Skipf("%s is not set", name)
 	}
 	return value
+}
+
+// FreeAddress returns a loopback address for a server that cannot be handed a listener, or
+// must keep its port through a restart. The port is below the range that the kernel gives
+// out by itself, so no other test's connection takes it meanwhile.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	for range 100 {
+		address := "127.0.0.1:" + strconv.Itoa(10_000+rand.N(20_000))
+		if listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", address); err == nil && listener.Close() == nil {
+			return address
+		}
+	}
+	t.Fatal("no port is free")
+	return ""
 }
