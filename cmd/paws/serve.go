@@ -2,11 +2,11 @@ package main
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -22,8 +22,6 @@ func (c *cli) serve() *cobra.Command {
 	}
 }
 
-const gcPercent = 25
-
 func (c *cli) runService(ctx context.Context) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP) // to the end, so that a late one cannot cut the drain short
@@ -36,10 +34,11 @@ func (c *cli) runService(ctx context.Context) error {
 			return err
 		}
 	}
-	// Most of the heap is garbage between collections, and one takes a few milliseconds.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
+	if b := cfg.Bridges; b.Slack != nil || b.Discord != nil || b.WhatsApp != nil {
+		// Reading these takes as long as opening the database, and the first connection waits for both.
+		go x509.SystemCertPool() //nolint:errcheck // that connection reports it
 	}
+	defer tuneCollector()()
 	return app.RunService(ctx, cfg, app.ServiceOptions{
 		Version: buildVersion(), Log: os.Stderr, Hangups: hangups,
 		Load: func() (*config.Config, error) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"paws/agentcore"
 	"paws/agentcore/sandbox"
@@ -50,7 +51,12 @@ func (a *App) addSandbox() (err error) {
 	a.coordinator.OnStop(a.shells.Stop)
 	a.coordinator.AddStatus(a.sandboxStatus)
 	a.closers = append(a.closers, a.shells.Close)
-	a.jobs = append(a.jobs, func(context.Context) {
+	a.jobs = append(a.jobs, func(ctx context.Context) {
+		select { // the probe starts processes, which would slow the bridges' start; a turn that needs it sooner runs it
+		case <-time.After(250 * time.Millisecond):
+		case <-ctx.Done():
+			return
+		}
 		if tier, err := a.sandbox.Tier(); err != nil || tier == sandbox.Off || tier == sandbox.Landlock {
 			a.log.Warn(a.sandboxStatus())
 		}
