@@ -121,6 +121,7 @@ func TestDashboardSignInAndEmptyPages(t *testing.T) {
 			["Tasks", "No tasks"], ["Set aside", "Nothing is set aside"], ["Overview", "connected"]]) {
 			await page.getByRole("link", { name }).focus();
 			await page.keyboard.press("Enter");
+			await page.getByRole("heading", { name, level: 1 }).waitFor(); // the last page may have the same text
 			await see(text);
 			assert.equal(await page.locator(":focus").innerText(), name);
 		}
