@@ -117,10 +117,11 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	request, err := readRequest(r)
+	if err != nil && r.Context().Err() != nil {
+		return // the client died while sending, so there was no request to refuse
+	}
 	if err != nil {
-		if r.Context().Err() == nil {
-			s.t.Errorf("fakemodel: bad request: %v", err)
-		}
+		s.t.Errorf("fakemodel: bad request: %v", err)
 		s.refuse(w, Answer{Status: http.StatusBadRequest, Text: err.Error()})
 		return
 	}
