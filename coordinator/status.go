@@ -2,6 +2,8 @@ package coordinator
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,18 +43,28 @@ func (c *Coordinator) Status(r database.Reader) (s Status, err error) {
 			s.Notes = append(s.Notes, text)
 		}
 	}
-	for _, l := range c.running {
+	s.Bridges, err = bridgeStatuses(r, c.running)
+	return s, err
+}
+
+// AllBridges is Status.Bridges for every configured bridge, whether or not this process runs it.
+func (c *Coordinator) AllBridges(r database.Reader) ([]BridgeStatus, error) {
+	return bridgeStatuses(r, slices.SortedFunc(maps.Values(c.links), func(a, b *link) int { return strings.Compare(a.platform, b.platform) }))
+}
+
+func bridgeStatuses(r database.Reader, links []*link) (all []BridgeStatus, err error) {
+	for _, l := range links {
 		b := BridgeStatus{Platform: l.platform}
 		b.Status, _ = l.state()
 		if b.Intake, err = l.intake.Count(r); err != nil {
-			return s, err
+			return all, err
 		}
 		if b.Outbox, err = l.outbox.Count(r); err != nil {
-			return s, err
+			return all, err
 		}
-		s.Bridges = append(s.Bridges, b)
+		all = append(all, b)
 	}
-	return s, nil
+	return all, nil
 }
 
 func (b BridgeStatus) String() string {

@@ -56,11 +56,8 @@ func (a *App) status() (s Status, err error) {
 	if s.Paused, err = a.coordinator.People.Paused(a.db); err != nil || s.Serving {
 		return s, err
 	}
-	// A coordinator that never runs counts the queues that this process does not work.
-	options := a.coordinator.Options
-	options.Only = ""
-	all, err := coordinator.New(options).Status(a.db)
-	for _, b := range all.Bridges {
+	all, err := a.coordinator.AllBridges(a.db) // with the queues that this process does not work
+	for _, b := range all {
 		if !slices.ContainsFunc(live.Bridges, func(l coordinator.BridgeStatus) bool { return l.Platform == b.Platform }) {
 			b.State, b.Intake, b.Outbox = Stopped, unclaimed(b.Intake), unclaimed(b.Outbox)
 			s.Bridges = append(s.Bridges, b)
