@@ -41,8 +41,8 @@ type Intake interface {
 	// unwanted messages are no error. After an error nothing may be acknowledged.
 	Admit(ctx context.Context, messages []Message, cursors []Cursor) error
 
-	// Cursors returns every cursor that this bridge has stored.
-	Cursors(ctx context.Context) ([]Cursor, error)
+	// Cursors returns up to limit of this bridge's stored cursors, from a key on, in the store's order of keys.
+	Cursors(ctx context.Context, from string, limit int) ([]Cursor, error)
 
 	// Report says how the connection stands. Sends wait until the first Connected.
 	Report(Status)

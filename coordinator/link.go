@@ -83,9 +83,9 @@ func (l *link) run(ctx context.Context) {
 }
 
 // Cursors implements bridges.Intake.
-func (l *link) Cursors(ctx context.Context) ([]bridges.Cursor, error) {
+func (l *link) Cursors(ctx context.Context, from string, limit int) ([]bridges.Cursor, error) {
 	for {
-		cursors, err := chats.Cursors(l.DB, l.platform)
+		cursors, err := chats.Cursors(l.DB, l.platform, from, limit)
 		if !errors.Is(err, database.ErrUnavailable) || sleep(ctx, time.Second) != nil {
 			return cursors, err
 		}

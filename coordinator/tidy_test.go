@@ -107,7 +107,7 @@ func TestAnIdleThreadIsLeft(t *testing.T) {
 		w.expire(coordinator.Retention{IdleThreads: 4 * oneDay}, coordinator.Tidied{})
 		w.expire(coordinator.Retention{IdleThreads: 2 * oneDay}, coordinator.Tidied{Threads: 1})
 		w.admit(inThread("not for paws"))
-		if cursors, _ := chats.Cursors(w.db, "test"); w.model.calls() != 2 || len(cursors) != 1 || cursors[0].Key != "group" || w.rowsIn(`events WHERE conversation = 1`) == 0 {
+		if cursors, _ := chats.Cursors(w.db, "test", "", 10); w.model.calls() != 2 || len(cursors) != 1 || cursors[0].Key != "group" || w.rowsIn(`events WHERE conversation = 1`) == 0 {
 			w.Fatalf("%d calls, and the cursors %v", w.model.calls(), cursors)
 		}
 	})

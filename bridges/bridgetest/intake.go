@@ -72,12 +72,14 @@ func (in *Intake) Admit(_ context.Context, messages []bridges.Message, cursors [
 }
 
 // Cursors returns the stored cursors, by key.
-func (in *Intake) Cursors(context.Context) ([]bridges.Cursor, error) {
+func (in *Intake) Cursors(_ context.Context, from string, limit int) ([]bridges.Cursor, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	var out []bridges.Cursor
 	for _, key := range slices.Sorted(maps.Keys(in.cursors)) {
-		out = append(out, bridges.Cursor{Key: key, Value: in.cursors[key]})
+		if key >= from && len(out) < limit {
+			out = append(out, bridges.Cursor{Key: key, Value: in.cursors[key]})
+		}
 	}
 	return out, nil
 }

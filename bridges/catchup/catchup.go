@@ -9,6 +9,9 @@
 // A stored cursor never lies beyond an unfilled gap. If a gap cannot be filled within
 // Patience, live messages overtake it, and it is filled later. A message may be
 // admitted more than once; the intake drops repeats.
+//
+// Memory does not grow with the number of idle rooms: beyond a few thousand, they wait
+// for their turn among the stored cursors.
 package catchup
 
 import (
@@ -57,8 +60,8 @@ type Item struct {
 // Source is a platform's history. Its methods are called side by side. A failed call
 // is repeated with growing pauses.
 type Source interface {
-	// Rooms lists every room that paws can read.
-	Rooms(ctx context.Context) ([]string, error)
+	// Rooms tells found of every room that paws can read.
+	Rooms(ctx context.Context, found func(room string)) error
 	// Read returns the items that directly follow a position, in any order, and whether
 	// it left later ones out. Urgent is set if a live message is waiting.
 	Read(ctx context.Context, s Stream, after Position, urgent bool) (items []Item, more bool, err error)
@@ -101,14 +104,13 @@ type entry struct {
 // Open loads the cursors; on a first run they start at now. The Reader starts out
 // disconnected, and works until ctx ends or Close is called.
 func Open(ctx context.Context, intake bridges.Intake, source Source, log *slog.Logger) (*Reader, error) {
-	now := time.Now()
-	stored, err := intake.Cursors(ctx)
-	if err != nil {
+	r := &Reader{intake: intake, source: source, log: log, space: make(chan struct{}, 1)}
+	r.cursors = &cursors{at: source.At, fetch: r.fetch, floor: time.Now(), floorMoved: true, threads: map[Stream]cursor{}, rooms: map[Stream]cursor{}}
+	if err := EachCursor(ctx, intake, r.cursors.load); err != nil {
 		return nil, err
 	}
-	r := &Reader{intake: intake, source: source, log: log, space: make(chan struct{}, 1), cursors: loadCursors(stored, source.At, now)}
 	r.ctx, r.cancel = context.WithCancel(ctx)
-	r.round = newRound(r.ctx, r.cursors.newestFirst())
+	r.round = newRound(r.ctx, r.cursors)
 	r.commit(nil)
 	return r, nil
 }
@@ -131,8 +133,7 @@ func (r *Reader) Disconnected() {
 		return
 	}
 	r.round.cancel()
-	r.cursors.forgetIdleThreads()
-	r.round = newRound(r.ctx, r.cursors.newestFirst())
+	r.round = newRound(r.ctx, r.cursors)
 	for i := range r.held {
 		r.held[i].Late = true
 	}
@@ -277,24 +278,42 @@ func (r *Reader) commit(entries []entry) {
 		}
 		changed = append(changed, e.Notes...)
 	}
-	for failures := 0; len(messages)+len(changed) > 0; failures++ {
-		if r.ctx.Err() != nil {
-			return
-		}
-		err := r.intake.Admit(r.ctx, messages, changed)
-		if err == nil {
-			break
-		}
-		if r.ctx.Err() == nil {
-			r.log.Error("cannot store messages; trying again", "error", err)
-		}
-		Sleep(r.ctx, min(Backoff(failures), 5*time.Second))
+	if len(messages)+len(changed) > 0 && !r.insist("store messages", func() error { return r.intake.Admit(r.ctx, messages, changed) }) {
+		return
 	}
+	r.cursors.trim()
 	for _, e := range entries {
 		if e.Ack != nil {
 			e.Ack()
 		}
 	}
+}
+
+// fetch reads a room's stored cursor. If the Reader ends first, nothing more is committed.
+func (r *Reader) fetch(s Stream) (one cursor) {
+	r.insist("read a cursor", func() error {
+		found, err := r.intake.Cursors(r.ctx, s.key(), 1)
+		if len(found) > 0 && found[0].Key == s.key() {
+			_, one, _ = parse(found[0])
+		}
+		return err
+	})
+	return one
+}
+
+// insist repeats a call to the intake until it works, or reports false because the Reader has ended.
+func (r *Reader) insist(what string, call func() error) bool {
+	for failures := 0; r.ctx.Err() == nil; failures++ {
+		err := call()
+		if err == nil {
+			return true
+		}
+		if r.ctx.Err() == nil {
+			r.log.Error("cannot "+what+"; trying again", "error", err)
+		}
+		Sleep(r.ctx, min(Backoff(failures), 5*time.Second))
+	}
+	return false
 }
 
 // Backoff is the pause after a call has failed, given how often it failed before.

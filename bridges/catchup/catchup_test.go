@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -21,6 +22,7 @@ import (
 type world struct {
 	mu       sync.Mutex
 	history  []Item
+	byStream map[Stream][]Item
 	readErr  map[string]error // by room
 	delay    func() time.Duration
 	admitted []string
@@ -30,7 +32,7 @@ type world struct {
 }
 
 func newWorld() *world {
-	return &world{readErr: map[string]error{}, offered: map[string]int{}, stored: map[string]string{}, delay: func() time.Duration { return time.Second }}
+	return &world{byStream: map[Stream][]Item{}, readErr: map[string]error{}, offered: map[string]int{}, stored: map[string]string{}, delay: func() time.Duration { return time.Second }}
 }
 
 func (w *world) locked(f func()) { w.mu.Lock(); defer w.mu.Unlock(); f() }
@@ -38,7 +40,7 @@ func (w *world) locked(f func()) { w.mu.Lock(); defer w.mu.Unlock(); f() }
 func (w *world) say(s Stream, id, follow string) Item {
 	time.Sleep(time.Millisecond)
 	item := Item{Stream: s, Position: w.At(time.Now()), Follow: follow, Message: &bridges.Message{ID: id, Sent: time.Now()}}
-	w.locked(func() { w.history = append(w.history, item) })
+	w.locked(func() { w.history, w.byStream[s] = append(w.history, item), append(w.byStream[s], item) })
 	item.Ack = func() { w.acked.Add(1) }
 	return item
 }
@@ -46,21 +48,21 @@ func (w *world) say(s Stream, id, follow string) Item {
 func (w *world) At(t time.Time) Position { return Position(t.UnixMicro()) }
 func (w *world) Report(bridges.Status)   {}
 
-func (w *world) Rooms(context.Context) (rooms []string, _ error) {
-	w.locked(func() {
-		for _, item := range w.history {
-			rooms = append(rooms, item.Stream.Room)
-		}
-	})
-	return rooms, nil
+func (w *world) Rooms(_ context.Context, found func(string)) error {
+	var history []Item
+	w.locked(func() { history = w.history })
+	for _, item := range history {
+		found(item.Stream.Room)
+	}
+	return nil
 }
 
 func (w *world) Read(ctx context.Context, s Stream, after Position, _ bool) (items []Item, more bool, err error) {
 	var delay time.Duration
 	w.locked(func() {
 		err, delay = w.readErr[s.Room], w.delay()
-		for _, item := range w.history {
-			if item.Stream == s && item.Position > after {
+		for _, item := range w.byStream[s] {
+			if item.Position > after {
 				items = append(items, item)
 			}
 		}
@@ -85,10 +87,18 @@ func (w *world) Admit(_ context.Context, messages []bridges.Message, cursors []b
 	return nil
 }
 
-func (w *world) Cursors(context.Context) (out []bridges.Cursor, _ error) {
-	for key, value := range w.stored {
-		out = append(out, bridges.Cursor{Key: key, Value: value})
-	}
+func (w *world) Cursors(_ context.Context, from string, limit int) (out []bridges.Cursor, _ error) {
+	w.locked(func() {
+		keys := []string{from}
+		if limit > 1 { // a look-up need not sort them all
+			keys = slices.Sorted(maps.Keys(w.stored))
+		}
+		for _, key := range keys {
+			if key >= from && len(out) < limit && w.stored[key] != "" {
+				out = append(out, bridges.Cursor{Key: key, Value: w.stored[key]})
+			}
+		}
+	})
 	return out, nil
 }
 
@@ -244,6 +254,57 @@ func TestCursorsStayBounded(t *testing.T) {
 		r.Close()
 		if got := slices.Sorted(maps.Keys(w.stored)); !slices.Equal(got, []string{floorKey, "busy", "busy/y"}) {
 			t.Errorf("kept %v", got)
+		}
+	})
+}
+
+func TestManyRoomsAreCaughtUpOnInBoundedMemory(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const rooms = 3 * maxGaps
+		w := newWorld()
+		room := func(i int) Stream { return Stream{Room: fmt.Sprint("room", i)} }
+		run := func(r *Reader, seconds int) {
+			for ; seconds > 0; seconds -= 100 {
+				time.Sleep(100 * time.Second)
+				r.mu.Lock()
+				if held := max(len(r.cursors.rooms), len(r.round.gaps), len(r.round.known)); held > maxGaps+pageSize {
+					t.Errorf("%d rooms are in memory", held)
+				}
+				r.mu.Unlock()
+			}
+		}
+		r := w.connect(t)
+		synctest.Wait()
+		for i := range rooms * 2 / 3 { // the others have no cursor
+			r.Live([]Item{w.say(room(i), fmt.Sprint(i, " a"), "")})
+		}
+		run(r, 100)
+		r.Close()
+		for i := range rooms {
+			w.say(room(i), fmt.Sprint(i, " b"), "")
+		}
+		r = w.connect(t)
+		run(r, rooms/2) // a read takes a second
+		r.Close()
+		r = w.connect(t)
+		for i := 0; i < rooms; i += 100 {
+			r.Live([]Item{w.say(room(i), fmt.Sprint(i, " c"), "")})
+			run(r, 100)
+		}
+		run(r, 1000)
+		r.Close()
+
+		if !r.round.complete() || len(w.admitted) != rooms*2/3+rooms+rooms/100 {
+			t.Errorf("%d messages were admitted, and %d gaps are left", len(w.admitted), len(r.round.gaps))
+		}
+		last := map[string]string{}
+		for _, id := range w.admitted {
+			// History may show a live message too, but none that lies before a cursor.
+			i, letter, _ := strings.Cut(id, " ")
+			if letter < last[i] || letter != "c" && w.offered[id] != 1 {
+				t.Fatalf("%q was offered %d times, the first after %q", id, w.offered[id], last[i])
+			}
+			last[i] = letter
 		}
 	})
 }

@@ -2,6 +2,8 @@ package catchup
 
 import (
 	"cmp"
+	"context"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,26 +19,42 @@ const (
 	// A thread is followed until it has been idle for threadIdle, or is the idlest of too many.
 	threadIdle = 30 * 24 * time.Hour
 	maxThreads = 2000
+	// maxRooms is the number of rooms' cursors in memory at which the idler half is let go.
+	maxRooms = 4000
 	// repeatWindow is how long the intake is trusted to recognise a repeated message.
 	repeatWindow = 48 * time.Hour
+	// pageSize is how many stored cursors are read at a time.
+	pageSize = 1000
 )
 
-// cursor says how far a stream is read.
+// EachCursor visits all stored cursors, holding one page of them at a time.
+func EachCursor(ctx context.Context, intake bridges.Intake, visit func(bridges.Cursor)) error {
+	for from, more := "", true; more; {
+		page, next, err := readPage(ctx, intake, from)
+		if err != nil {
+			return err
+		}
+		for _, c := range page {
+			visit(c)
+		}
+		from, more = next, next != ""
+	}
+	return nil
+}
+
+// readPage returns the cursors from a key on, and the key that the next page starts at, if there is one.
+func readPage(ctx context.Context, intake bridges.Intake, from string) (page []bridges.Cursor, next string, err error) {
+	if page, err = intake.Cursors(ctx, from, pageSize+1); len(page) > pageSize {
+		return page[:pageSize], page[pageSize].Key, err
+	}
+	return page, "", err
+}
+
+// cursor says how far a stream is read. The zero cursor stands for none.
 type cursor struct {
 	read Position
 	// overtaken is the first live message that was admitted ahead of the gap, if any.
 	overtaken Position
-}
-
-// cursors mirrors the stored cursors, and collects the changes for the next commit.
-type cursors struct {
-	at func(time.Time) Position
-	// floor stands in for the cursor of every room that has none.
-	floor      time.Time
-	floorMoved bool
-	streams    map[Stream]cursor
-	threads    int
-	changed    []Stream
 }
 
 func (s Stream) key() string {
@@ -46,27 +64,60 @@ func (s Stream) key() string {
 	return s.Room + "/" + s.Thread
 }
 
-func loadCursors(stored []bridges.Cursor, at func(time.Time) Position, now time.Time) *cursors {
-	c := &cursors{at: at, floor: now, floorMoved: true, streams: make(map[Stream]cursor, len(stored))}
-	for _, one := range stored {
-		first, second, _ := strings.Cut(one.Value, " ")
-		read, err := strconv.ParseInt(first, 10, 64)
-		if err != nil {
-			continue // the bridge's own note
-		}
-		if one.Key == floorKey {
-			c.floor, c.floorMoved = time.UnixMicro(read), false
-			continue
-		}
-		overtaken, _ := strconv.ParseInt(second, 10, 64)
-		room, thread, _ := strings.Cut(one.Key, "/")
-		c.streams[Stream{room, thread}] = cursor{Position(read), Position(overtaken)}
-		if thread != "" {
-			c.threads++
-		}
+// parse reads a stored cursor. It reports false for the floor, and for a bridge's own note.
+func parse(stored bridges.Cursor) (Stream, cursor, bool) {
+	first, second, _ := strings.Cut(stored.Value, " ")
+	read, err := strconv.ParseInt(first, 10, 64)
+	overtaken, _ := strconv.ParseInt(second, 10, 64)
+	room, thread, _ := strings.Cut(stored.Key, "/")
+	return Stream{room, thread}, cursor{Position(read), Position(overtaken)}, err == nil && stored.Key != floorKey
+}
+
+func (c cursor) value() string {
+	switch {
+	case c.read == 0:
+		return ""
+	case c.overtaken == 0:
+		return strconv.FormatInt(int64(c.read), 10)
 	}
-	c.forgetIdleThreads()
-	return c
+	return strconv.FormatInt(int64(c.read), 10) + " " + strconv.FormatInt(int64(c.overtaken), 10)
+}
+
+// cursors stands in front of the stored cursors, and collects the changes for the next commit.
+type cursors struct {
+	at func(time.Time) Position
+	// fetch reads a room's stored cursor.
+	fetch func(Stream) cursor
+	// floor stands in for the cursor of every room that has none.
+	floor      time.Time
+	floorMoved bool
+	threads    map[Stream]cursor
+	rooms      map[Stream]cursor
+	partial    bool // rooms lacks some that are stored
+	changed    []Stream
+}
+
+// load takes in one stored cursor.
+func (c *cursors) load(stored bridges.Cursor) {
+	switch s, one, ok := parse(stored); {
+	case ok:
+		c.like(s)[s] = one
+		c.trim()
+	case stored.Key == floorKey && one.read != 0:
+		c.floor, c.floorMoved = time.UnixMicro(int64(one.read)), false
+	}
+}
+
+// trim bounds the rooms in memory. All changes must have been committed.
+func (c *cursors) trim() {
+	if len(c.rooms) < maxRooms {
+		return
+	}
+	kept := make(map[Stream]cursor, maxRooms)
+	for _, s := range newestFirst(c.rooms)[:maxRooms/2] {
+		kept[s] = c.rooms[s]
+	}
+	c.rooms, c.partial = kept, true
 }
 
 // changes returns what the next commit has to store.
@@ -79,56 +130,65 @@ func (c *cursors) changes() []bridges.Cursor {
 		return cmp.Or(cmp.Compare(a.Room, b.Room), cmp.Compare(a.Thread, b.Thread))
 	})
 	for _, s := range slices.Compact(c.changed) {
-		change := bridges.Cursor{Key: s.key()}
-		if one, ok := c.streams[s]; ok {
-			change.Value = strconv.FormatInt(int64(one.read), 10)
-			if one.overtaken != 0 {
-				change.Value += " " + strconv.FormatInt(int64(one.overtaken), 10)
-			}
+		one := c.like(s)[s]
+		if out = append(out, bridges.Cursor{Key: s.key(), Value: one.value()}); one.read == 0 {
+			delete(c.rooms, s)
 		}
-		out = append(out, change)
 	}
 	c.floorMoved, c.changed = false, c.changed[:0]
 	return out
 }
 
-// covers reports whether catching up includes the stream: every room, and followed threads.
-func (c *cursors) covers(s Stream) bool {
-	_, followed := c.streams[s]
-	return followed || s.Thread == ""
+// like returns the cursors of the stream's kind.
+func (c *cursors) like(s Stream) map[Stream]cursor {
+	if s.Thread != "" {
+		return c.threads
+	}
+	return c.rooms
 }
 
-func (c *cursors) position(s Stream) Position {
-	if one, ok := c.streams[s]; ok {
-		return one.read
+func (c *cursors) get(s Stream) cursor {
+	one, ok := c.like(s)[s]
+	if !ok && c.partial && s.Thread == "" {
+		one = c.fetch(s)
+		c.rooms[s] = one
 	}
-	return c.at(c.floor)
+	return one
 }
 
 func (c *cursors) set(s Stream, to cursor) {
-	c.streams[s] = to
+	c.like(s)[s] = to
 	c.changed = append(c.changed, s)
 }
 
+// drop leaves a room its zero cursor until the commit, or the stored one would be fetched again.
 func (c *cursors) drop(s Stream) {
-	if _, ok := c.streams[s]; !ok {
-		return
+	if c.get(s).read != 0 {
+		c.set(s, cursor{})
+		delete(c.threads, s)
 	}
-	delete(c.streams, s)
-	c.changed = append(c.changed, s)
-	if s.Thread != "" {
-		c.threads--
+}
+
+// covers reports whether catching up includes the stream: every room, and followed threads.
+func (c *cursors) covers(s Stream) bool { return s.Thread == "" || c.threads[s].read != 0 }
+
+func (c *cursors) position(s Stream) Position { return cmp.Or(c.get(s).read, c.at(c.floor)) }
+
+// pin gives a room that has no cursor the one that the floor implies.
+func (c *cursors) pin(s Stream) {
+	if c.get(s).read == 0 {
+		c.set(s, cursor{read: c.at(c.floor)})
 	}
 }
 
 func (c *cursors) move(s Stream, to Position) {
 	if c.covers(s) && to > c.position(s) {
-		c.set(s, cursor{to, c.streams[s].overtaken})
+		c.set(s, cursor{to, c.get(s).overtaken})
 	}
 }
 
 func (c *cursors) overtake(s Stream, by Position) {
-	if c.covers(s) && c.streams[s].overtaken == 0 {
+	if c.covers(s) && c.get(s).overtaken == 0 {
 		c.set(s, cursor{c.position(s), by})
 	}
 }
@@ -136,13 +196,13 @@ func (c *cursors) overtake(s Stream, by Position) {
 // mayBeForgotten reports whether a message may have overtaken the stream's gap so long
 // ago that the intake would take it for a new one.
 func (c *cursors) mayBeForgotten(s Stream, p Position) bool {
-	overtaken := c.streams[s].overtaken
+	overtaken := c.get(s).overtaken
 	return overtaken != 0 && p >= overtaken && p < c.at(time.Now().Add(-repeatWindow))
 }
 
 // filled notes that the stream has no gap. A room that has been quiet since the floor needs no cursor.
 func (c *cursors) filled(s Stream) {
-	switch one := c.streams[s]; {
+	switch one := c.get(s); {
 	case s.Thread == "" && one.read <= c.at(c.floor):
 		c.drop(s)
 	case one.overtaken != 0:
@@ -155,18 +215,17 @@ func (c *cursors) follow(s Stream, from Position) bool {
 	if c.covers(s) {
 		return false
 	}
-	if c.threads >= maxThreads {
+	if len(c.threads) >= maxThreads {
 		c.drop(c.idlestThread())
 	}
-	c.threads++
 	c.set(s, cursor{read: from})
 	return true
 }
 
 func (c *cursors) idlestThread() (idlest Stream) {
 	var read Position
-	for s, one := range c.streams {
-		if s.Thread != "" && (idlest.Thread == "" || one.read < read) {
+	for s, one := range c.threads {
+		if read == 0 || one.read < read {
 			idlest, read = s, one.read
 		}
 	}
@@ -176,8 +235,8 @@ func (c *cursors) idlestThread() (idlest Stream) {
 // forgetIdleThreads measures from the floor, so that downtime does not count as idleness.
 func (c *cursors) forgetIdleThreads() {
 	limit := c.at(c.floor.Add(-threadIdle))
-	for s, one := range c.streams {
-		if s.Thread != "" && one.read < limit {
+	for s, one := range c.threads {
+		if one.read < limit {
 			c.drop(s)
 		}
 	}
@@ -190,14 +249,20 @@ func (c *cursors) raiseFloor(sent time.Time) {
 	}
 }
 
-// newestFirst lists the streams that have a cursor, the likeliest to have news first.
-func (c *cursors) newestFirst() []Stream {
+// inMemory lists the streams whose cursors are in memory, the likeliest to have news first.
+func (c *cursors) inMemory() []Stream {
+	all := maps.Clone(c.threads)
+	maps.Copy(all, c.rooms)
+	return newestFirst(all)
+}
+
+func newestFirst(of map[Stream]cursor) []Stream {
 	type place struct {
 		stream Stream
 		read   Position
 	}
-	places := make([]place, 0, len(c.streams))
-	for s, one := range c.streams {
+	places := make([]place, 0, len(of))
+	for s, one := range of {
 		places = append(places, place{s, one.read})
 	}
 	slices.SortFunc(places, func(a, b place) int { return cmp.Compare(b.read, a.read) })

@@ -5,10 +5,16 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"paws/bridges"
 )
 
-// maxUrgent bounds the reads for waiting messages. One more read runs in the background.
-const maxUrgent = 8
+const (
+	// maxUrgent bounds the reads for waiting messages. One more read runs in the background.
+	maxUrgent = 8
+	// maxGaps is the number of gaps beyond which idle rooms wait among the stored cursors.
+	maxGaps = 4000
+)
 
 // round is the catching up that one connection needs.
 type round struct {
@@ -17,9 +23,14 @@ type round struct {
 	started bool
 	gaps    map[Stream]*gap
 	queue   []*gap // in the order of reading; may still hold filled gaps
-	// known holds the rooms that were given a gap. It is nil once the rooms are listed:
-	// one that is not on the list is newer than the connection, and has no gap.
-	known      map[Stream]bool
+	// known holds streams that need not be given another gap. It is nil once every room has been
+	// given one: a room that was not listed is newer than the connection, and has no gap.
+	known  map[Stream]bool
+	listed bool
+	// paging is set while there may be rooms that only the stored cursors name, from pageKey on.
+	paging  bool
+	pageKey string
+
 	urgent     int
 	background bool
 }
@@ -34,8 +45,10 @@ type gap struct {
 	retryAt  time.Time
 }
 
-func newRound(ctx context.Context, streams []Stream) *round {
-	n := &round{gaps: make(map[Stream]*gap, len(streams)), known: make(map[Stream]bool, len(streams))}
+func newRound(ctx context.Context, c *cursors) *round {
+	c.forgetIdleThreads()
+	streams := c.inMemory()
+	n := &round{paging: c.partial, gaps: make(map[Stream]*gap, len(streams)), known: make(map[Stream]bool, len(streams))}
 	n.ctx, n.cancel = context.WithCancel(ctx)
 	for _, s := range streams {
 		n.discover(s)
@@ -61,28 +74,71 @@ func (n *round) open(s Stream) {
 
 // list finds the rooms that have no cursor, such as a direct chat begun during the downtime.
 func (r *Reader) list(n *round) {
-	rooms, err := r.source.Rooms(n.ctx)
-	for failures := 0; err != nil; failures++ {
+	for failures := 0; ; failures++ {
+		err := r.source.Rooms(n.ctx, func(room string) { r.found(n, Stream{Room: room}) })
+		if err == nil {
+			break
+		}
 		if n.ctx.Err() == nil {
 			r.log.Warn("cannot list chats to catch up on; trying again", "error", err)
 		}
 		if !Sleep(n.ctx, Backoff(failures)) {
 			return
 		}
-		rooms, err = r.source.Rooms(n.ctx)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, room := range rooms {
-		n.discover(Stream{Room: room})
-	}
-	n.known = nil
+	n.listed = true
 	r.advance(nil)
+}
+
+// found gives a listed room its gap, or a stored cursor by which it gets one later. The list
+// cannot wait for the reads, because a platform's place in a list expires.
+func (r *Reader) found(n *round, room Stream) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case n.ctx.Err() != nil || n.known[room]:
+	case len(n.known) < maxGaps:
+		n.discover(room)
+	default:
+		n.paging = true
+		if r.cursors.pin(room); len(r.cursors.changed) >= pageSize || len(r.cursors.rooms) >= maxRooms+pageSize {
+			r.commit(nil)
+		}
+	}
+}
+
+// turnPages gives gaps to the rooms that wait among the stored cursors, as far as there is space.
+// All changes must have been committed. These rooms are not noted as known, so a live message
+// in one costs a second read.
+func (r *Reader) turnPages() {
+	n := r.round
+	for n.listed && n.paging && len(n.gaps) < maxGaps {
+		var page []bridges.Cursor
+		var next string
+		if !r.insist("read cursors", func() (err error) {
+			page, next, err = readPage(r.ctx, r.intake, n.pageKey)
+			return err
+		}) {
+			return
+		}
+		for _, stored := range page {
+			if s, _, ok := parse(stored); ok && s.Thread == "" && !n.known[s] {
+				n.open(s)
+			}
+		}
+		n.pageKey, n.paging = next, next != ""
+	}
+	if n.listed && !n.paging {
+		n.known = nil
+	}
 }
 
 // schedule starts the reads that are due, those with waiting messages first, and sets
 // the timer for the next retry or the end of a message's patience.
 func (r *Reader) schedule() {
+	r.turnPages()
 	n, now := r.round, time.Now()
 	var next time.Time
 	wake := func(at time.Time) {

@@ -11,6 +11,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"paws/bridges"
+	"paws/bridges/catchup"
 )
 
 const (
@@ -33,13 +34,24 @@ type directs struct {
 	chats *lru.Cache[snowflake, direct]
 }
 
-func (d *directs) load(stored []bridges.Cursor) {
+// DirectNote reads the chat and its user's id from a cursor, if that is the bridge's note of a direct chat.
+func DirectNote(c bridges.Cursor) (chat bridges.Chat, user string, ok bool) {
+	id, ok := strings.CutPrefix(c.Key, directKey)
+	return bridges.Chat{Platform: Platform, ID: id}, strings.TrimPrefix(c.Value, directValue), ok
+}
+
+// load replaces the known chats with the stored ones, and reports whether the bridge has run before.
+func (d *directs) load(ctx context.Context, intake bridges.Intake) (ranBefore bool, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	d.chats.Purge()
-	for _, c := range stored {
-		if id, ok := strings.CutPrefix(c.Key, directKey); ok {
-			d.chats.Add(parseID(id), direct{user: parseID(strings.TrimPrefix(c.Value, directValue))})
+	err = catchup.EachCursor(ctx, intake, func(c bridges.Cursor) {
+		ranBefore = true
+		if chat, user, ok := DirectNote(c); ok {
+			d.chats.Add(parseID(chat.ID), direct{user: parseID(user)})
 		}
-	}
+	})
+	return ranBefore, err
 }
 
 // note remembers a chat, and returns what has to be stored if it is new.

@@ -66,35 +66,33 @@ func (b *Bridge) Earlier(ctx context.Context, m bridges.Message, limit int) (ear
 func (l *link) At(t time.Time) catchup.Position { return catchup.Position(idAt(t)) }
 
 // Rooms lists the direct chats and archived threads. A server's open channels come with its description.
-func (l *link) Rooms(ctx context.Context) (rooms []string, err error) {
+func (l *link) Rooms(ctx context.Context, found func(room string)) error {
 	notes, err := l.openDirects(ctx)
 	if len(notes) > 0 {
 		// Unstored, they are only opened again by the next start.
 		_ = l.intake.Admit(ctx, nil, notes)
 	}
 	if err != nil {
-		return nil, classifyRead(err)
+		return classifyRead(err)
 	}
 	for _, id := range slices.Backward(l.directs.chats.Keys()) {
-		rooms = append(rooms, id.String())
+		found(id.String())
 	}
 	l.servers.await(ctx)
 	parents, done := l.servers.threadParents()
 	if floor := snowflake(l.reader.Floor()); time.Since(floor.time()) > minArchive {
 		for _, parent := range parents {
-			threads, err := l.archivedThreads(ctx, parent, floor)
-			if err != nil {
-				return nil, classifyRead(err)
+			if err := l.archivedThreads(ctx, parent, floor, found); err != nil {
+				return classifyRead(err)
 			}
-			rooms = append(rooms, threads...)
 		}
 	}
 	done()
-	return rooms, ctx.Err()
+	return ctx.Err()
 }
 
 // archivedThreads lists a channel's archived public threads that have messages after the floor.
-func (l *link) archivedThreads(ctx context.Context, parent, floor snowflake) (threads []string, err error) {
+func (l *link) archivedThreads(ctx context.Context, parent, floor snowflake, found func(room string)) error {
 	for before := ""; ; {
 		var page struct {
 			Threads []channel `json:"threads"`
@@ -103,17 +101,17 @@ func (l *link) archivedThreads(ctx context.Context, parent, floor snowflake) (th
 		if err := l.api.get(ctx, background, channelPath(parent)+"/threads/archived/public?limit=100"+before, &page); isRefused(err) {
 			catchup.Sleep(ctx, refusalPause)
 		} else if err != nil {
-			return nil, err
+			return err
 		}
 		var archived time.Time // they come by this time, the latest first
 		for _, c := range page.Threads {
 			if archived = c.Thread.Archived; c.Last > floor {
 				l.learn(c, c.Guild)
-				threads = append(threads, c.ID.String())
+				found(c.ID.String())
 			}
 		}
 		if !page.More || archived.Before(floor.time()) {
-			return threads, nil
+			return nil
 		}
 		before = "&before=" + url.QueryEscape(archived.Format(time.RFC3339Nano))
 	}

@@ -80,7 +80,7 @@ func (l *link) run(ctx context.Context) error {
 	l.report(bridges.Connecting, "")
 	group, ctx := errgroup.WithContext(ctx)
 	// The cursors come first: a first run starts at now, and must not start after its session.
-	stored, err := l.intake.Cursors(ctx)
+	ranBefore, err := l.directs.load(ctx, l.intake)
 	if err == nil {
 		l.reader, err = catchup.Open(ctx, l.intake, l, l.options.Log)
 	}
@@ -88,8 +88,7 @@ func (l *link) run(ctx context.Context) error {
 		return fmt.Errorf("read how far Discord was read: %w", err)
 	}
 	defer l.reader.Close()
-	l.directs.load(stored)
-	l.missed.Store(len(stored) > 0)
+	l.missed.Store(ranBefore)
 
 	group.Go(func() error { return (&gateway{Bridge: l.Bridge, report: l.report, dispatch: l.enqueue}).run(ctx) })
 	group.Go(func() error { return l.receive(ctx) })

@@ -76,7 +76,7 @@ func TestFileInDoubtIsShownOnce(t *testing.T) {
 				t.Errorf("a forgotten upload gave %v", err)
 			}
 		}
-		cursors, _ := in.Cursors(t.Context())
+		cursors, _ := in.Cursors(t.Context(), "", 100)
 		if shown := s.Replies("DU1"); len(shown) != 1 || shown[0].Thread != out.Chat.Thread || string(shown[0].File.Body) != "body" ||
 			s.Calls("files.getUploadURLExternal") != c.uploads || slices.Contains(cursors, old) {
 			t.Errorf("%s: shown %+v, cursors %v", c.name, shown, cursors)

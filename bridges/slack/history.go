@@ -179,26 +179,22 @@ type archive struct{ *Bridge }
 
 func (a archive) At(t time.Time) catchup.Position { return positionAt(t) }
 
-func (a archive) Rooms(ctx context.Context) ([]string, error) {
-	var rooms []string
+func (a archive) Rooms(ctx context.Context, found func(room string)) error {
 	params := slackapi.GetConversationsForUserParameters{Types: []string{"im", "mpim", "private_channel", "public_channel"}, Limit: 200, ExcludeArchived: true}
 	for {
-		err := a.withinLimit(ctx, "users.conversations", true, func() error {
-			channels, next, err := a.api.GetConversationsForUserContext(ctx, &params)
-			if err != nil {
-				return err
-			}
-			for i := range channels {
-				rooms = append(rooms, channels[i].ID)
-			}
-			params.Cursor = next
-			return nil
-		})
-		if err != nil {
-			return nil, a.classify(err)
+		var channels []slackapi.Channel
+		var next string
+		if err := a.withinLimit(ctx, "users.conversations", true, func() (err error) {
+			channels, next, err = a.api.GetConversationsForUserContext(ctx, &params)
+			return err
+		}); err != nil {
+			return a.classify(err)
 		}
-		if params.Cursor == "" {
-			return rooms, nil
+		for i := range channels {
+			found(channels[i].ID)
+		}
+		if params.Cursor = next; next == "" {
+			return nil
 		}
 	}
 }

@@ -20,7 +20,7 @@ func TestSlashCommand(t *testing.T) {
 	b := newBridge(s)
 	b.options.Commands = func() []bridges.Command { return []bridges.Command{{Name: "usage", Args: "[period]"}, {Name: "new"}} }
 	bridgetest.Start(t, b, in)
-	before, _ := in.Cursors(t.Context())
+	before, _ := in.Cursors(t.Context(), "", 100)
 	s.Slash("U1", "C2", "usage")      // a channel without paws
 	s.Slash("U1", "DOTHERS", "usage") // between two people
 	for i, c := range [][2]string{{"", "/help"}, {"Usage week", "/Usage week"}, {"new", "/new"}, {"new ideas", "new ideas"}, {"is 1 &lt; 2?", "is 1 < 2?"}} {
@@ -34,7 +34,7 @@ func TestSlashCommand(t *testing.T) {
 	if hints := s.Hints(); len(hints) != 2 || !strings.Contains(hints[1], "not in this chat") {
 		t.Errorf("hints: %q", hints)
 	}
-	if after, _ := in.Cursors(t.Context()); !reflect.DeepEqual(before, after) {
+	if after, _ := in.Cursors(t.Context(), "", 100); !reflect.DeepEqual(before, after) {
 		t.Errorf("the cursors went from %v to %v", before, after)
 	}
 }

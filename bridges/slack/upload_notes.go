@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"paws/bridges"
+	"paws/bridges/catchup"
 )
 
 // A file carries no metadata. Instead, its id is stored among the cursors before the one
@@ -41,18 +42,17 @@ func (u *uploadNotes) find(ctx context.Context, key string) (id string, err erro
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if u.notes == nil {
-		cursors, err := u.intake.Cursors(ctx)
-		if err != nil {
-			return "", failed(bridges.Unavailable, fmt.Errorf("read the ids of uploads: %w", err))
-		}
-		u.notes = map[string]uploadNote{}
-		for _, c := range cursors {
+		notes := map[string]uploadNote{}
+		if err := catchup.EachCursor(ctx, u.intake, func(c bridges.Cursor) {
 			if strings.HasPrefix(c.Key, uploadPrefix) {
 				file, at, _ := strings.Cut(c.Value, " ")
 				seconds, _ := strconv.ParseInt(at, 10, 64)
-				u.notes[c.Key] = uploadNote{file, time.Unix(seconds, 0)}
+				notes[c.Key] = uploadNote{file, time.Unix(seconds, 0)}
 			}
+		}); err != nil {
+			return "", failed(bridges.Unavailable, fmt.Errorf("read the ids of uploads: %w", err))
 		}
+		u.notes = notes
 	}
 	return u.notes[uploadPrefix+key].id, nil
 }

@@ -47,8 +47,8 @@ func (s *stage) Admit(_ context.Context, messages []bridges.Message, _ []bridges
 	return nil
 }
 
-func (*stage) Cursors(context.Context) ([]bridges.Cursor, error) { return nil, nil }
-func (s *stage) Report(bridges.Status)                           { s.connected <- struct{}{} }
+func (*stage) Cursors(context.Context, string, int) ([]bridges.Cursor, error) { return nil, nil }
+func (s *stage) Report(bridges.Status)                                        { s.connected <- struct{}{} }
 
 // connect returns the client's end of a new session, which lasts until ctx ends.
 func (s *stage) connect(ctx context.Context) net.Conn {

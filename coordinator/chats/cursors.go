@@ -5,9 +5,9 @@ import (
 	"paws/internal/database"
 )
 
-// Cursors returns all of a platform's cursors.
-func Cursors(r database.Reader, platform string) ([]bridges.Cursor, error) {
-	return database.All(r, `SELECT key, value FROM cursors WHERE platform = $1`, database.Args{platform},
+// Cursors returns up to limit of a platform's cursors, by key, from a key on.
+func Cursors(r database.Reader, platform, from string, limit int) ([]bridges.Cursor, error) {
+	return database.All(r, `SELECT key, value FROM cursors WHERE platform = $1 AND key >= $2 ORDER BY key LIMIT $3`, database.Args{platform, from, limit},
 		func(c *bridges.Cursor) []any { return []any{&c.Key, &c.Value} })
 }
 

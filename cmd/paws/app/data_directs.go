@@ -1,11 +1,13 @@
 package app
 
 import (
+	"math"
 	"slices"
 	"strings"
 
 	"paws/accounting"
 	"paws/bridges"
+	"paws/bridges/discord"
 	"paws/bridges/slack"
 	"paws/bridges/terminal"
 	"paws/bridges/whatsapp"
@@ -53,15 +55,15 @@ func (a *App) roomsOf(r database.Reader, p people.Person) (direct, other []strin
 		key, _, _ := strings.Cut(lane, " ")
 		rooms[i] = chats.ParseKey(key).Room()
 	}
-	discord, err := discordDirects(r, p)
+	noted, err := discordDirects(r, p)
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, room := range slices.Compact(slices.Sorted(slices.Values(append(rooms, discord...)))) {
+	for _, room := range slices.Compact(slices.Sorted(slices.Values(append(rooms, noted...)))) {
 		switch own, err := a.isDirect(r, p, room); {
 		case err != nil:
 			return nil, nil, err
-		case own || slices.Contains(discord, room):
+		case own || slices.Contains(noted, room):
 			direct = append(direct, room)
 		default:
 			other = append(other, room)
@@ -104,10 +106,10 @@ func aloneIn(r database.Reader, p people.Person, room string) (bool, error) {
 
 // discordDirects reads the notes that the Discord bridge keeps of direct chats.
 func discordDirects(r database.Reader, p people.Person) (rooms []string, err error) {
-	notes, err := chats.Cursors(r, "discord")
+	notes, err := chats.Cursors(r, discord.Platform, "", math.MaxInt32)
 	for _, note := range notes {
-		if id, ok := strings.CutPrefix(note.Key, "direct "); ok && slices.Contains(p.Accounts, "discord:"+strings.TrimPrefix(note.Value, "user ")) {
-			rooms = append(rooms, "discord:"+id)
+		if chat, user, ok := discord.DirectNote(note); ok && slices.Contains(p.Accounts, discord.Platform+":"+user) {
+			rooms = append(rooms, chat.Room())
 		}
 	}
 	return rooms, err
