@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"strings"
 	"unicode/utf8"
-
-	"paws/agentcore"
 )
 
 const (
@@ -23,11 +21,10 @@ const (
 	inString  // ESC ] and its kin
 )
 
-// screen turns a terminal's bytes into masked lines of plain text. Of a line that is drawn
+// screen turns a terminal's bytes into lines of plain text. Of a line that is drawn
 // several times, as a progress bar is, it keeps the last.
 type screen struct {
-	mask     *agentcore.Secrets
-	text     func(string)
+	text     func([]byte)
 	sequence func(string)
 
 	state    screenState
@@ -94,22 +91,16 @@ func (s *screen) put(b byte) {
 	}
 }
 
-// flush passes on the line so far. If more may follow, it keeps an end that may grow into a secret or a character.
+// flush passes on the line so far. If more may follow, it keeps an end that may grow into a character.
 func (s *screen) flush(more bool) {
-	text := s.mask.Mask(string(s.line))
-	end := len(text)
-	if more {
-		end = min(len(s.mask.MaskPartial(text)), end)
-		for start := end - 1; start >= max(0, end-utf8.UTFMax); start-- {
-			if utf8.RuneStart(text[start]) && !utf8.FullRuneInString(text[start:end]) {
-				end = start
-			}
+	end := len(s.line)
+	for start := end - 1; more && start >= max(0, len(s.line)-utf8.UTFMax); start-- {
+		if utf8.RuneStart(s.line[start]) && !utf8.FullRune(s.line[start:]) {
+			end = start
 		}
 	}
-	s.line = append(s.line[:0], text[end:]...)
-	if end > 0 {
-		s.text(strings.ToValidUTF8(text[:end], "\uFFFD"))
-	}
+	s.text(bytes.ToValidUTF8(s.line[:end], []byte("\uFFFD")))
+	s.line = append(s.line[:0], s.line[end:]...)
 }
 
 // asks reports whether the unfinished line ends as a prompt does.

@@ -52,7 +52,7 @@ type shell struct {
 }
 
 func newShell(previous *shell) *shell {
-	return &shell{Life: pool.NewLife(), previous: previous, changed: make(chan struct{}, 1), nonce: rand.Text(), transcript: new(Transcript)}
+	return &shell{Life: pool.NewLife(), previous: previous, changed: make(chan struct{}, 1), nonce: rand.Text(), transcript: NewTranscript("", nil, nil)}
 }
 
 func (sh *shell) isRunning() bool {
