@@ -9,6 +9,7 @@ package security
 import (
 	"encoding/json"
 	"fmt"
+	"iter"
 	"maps"
 	"path"
 	"slices"
@@ -141,12 +142,18 @@ func nesting(text string) (most int) {
 	return most
 }
 
+// Names yields the words of a command that could name a variable. A shell is to be given
+// no secret but those among them, as only those are asked about.
+func Names(command string) iter.Seq[string] {
+	return strings.FieldsFuncSeq(command, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
 // names flags a text that names a secret.
 func (c *checker) names(text string) {
 	if len(c.Secrets) == 0 {
 		return
 	}
-	for name := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	for name := range Names(text) {
 		c.flagIf(slices.Contains(c.Secrets, name), "it uses the secret "+name)
 	}
 	c.flagIf(strings.Contains(text, "/proc/") && strings.Contains(text, "/environ"), readsEnv)

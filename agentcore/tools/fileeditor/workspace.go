@@ -9,12 +9,13 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"paws/agentcore/sandbox"
 )
 
 const (
-	sandboxPath = "/workspace" // where a sandboxed command sees the workspace
-	maxLinks    = 40
-	maxDepth    = 64
+	maxLinks = 40
+	maxDepth = 64
 )
 
 var (
@@ -55,7 +56,7 @@ func (w *workspace) relative(name string) (string, bool) {
 	if !path.IsAbs(name) && !filepath.IsAbs(name) {
 		return name, true
 	}
-	for _, top := range [...]string{w.realPath, w.givenPath, sandboxPath} {
+	for _, top := range [...]string{w.realPath, w.givenPath, sandbox.WorkspacePath} {
 		if rest, ok := strings.CutPrefix(name+"/", strings.TrimSuffix(filepath.ToSlash(top), "/")+"/"); ok {
 			return strings.TrimLeft(rest, "/"), true
 		}
@@ -120,13 +121,14 @@ func (w *workspace) openParent(name string) (*os.Root, error) {
 			break
 		}
 		parent := folder
-		folder, err = openChild(parent, part)
+		folder, err = OpenChild(parent, part)
 		_ = parent.Close()
 	}
 	return folder, err
 }
 
-func openChild(parent *os.Root, name string) (*os.Root, error) {
+// OpenChild opens a folder that lies directly in parent, and makes it if need be. It refuses a link.
+func OpenChild(parent *os.Root, name string) (*os.Root, error) {
 	if err := parent.Mkdir(name, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}

@@ -52,7 +52,8 @@ func newInterpreter(previous *interpreter) *interpreter {
 	return in
 }
 
-func (in *interpreter) protectedPaths() []string {
+// Protected implements terminal.Program.
+func (in *interpreter) Protected() []string {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	return in.protected

@@ -6,7 +6,6 @@
 package python
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,7 +14,6 @@ import (
 
 	"paws/agentcore"
 	"paws/agentcore/sandbox"
-	"paws/agentcore/sandbox/pool"
 	"paws/agentcore/tools/terminal"
 )
 
@@ -36,43 +34,19 @@ type Options struct {
 	Max int
 }
 
-// key says who may use an interpreter. A change of rights leads to another one.
-type key struct {
-	conversation      int64
-	workspace, person string
-	owner             bool
-}
-
 // Interpreters holds every conversation's interpreters.
 type Interpreters struct {
+	*terminal.Programs[*interpreter]
 	options Options
-	pool    pool.Pool[key, *interpreter]
 }
 
 // New returns a set of interpreters, none of them started.
 func New(options Options) *Interpreters {
-	return &Interpreters{options: options, pool: pool.Pool[key, *interpreter]{
-		Max: cmp.Or(options.Max, 32), Idle: cmp.Or(options.Idle, 30*time.Minute), New: newInterpreter,
-	}}
+	return &Interpreters{terminal.NewPrograms("interpreters", options.Max, options.Idle, newInterpreter), options}
 }
 
 // Available reports whether the sandbox has Python.
 func (s *Interpreters) Available() bool { return s.options.Sandbox.Has(program) }
-
-// Stop ends a conversation's interpreters, with all that they started. It does not wait.
-func (s *Interpreters) Stop(conversation int64) {
-	s.pool.End(func(k key, _ *interpreter) bool { return k.conversation == conversation }, sandbox.ErrKilled)
-}
-
-// Close ends every interpreter, and returns when their processes are gone.
-func (s *Interpreters) Close() error { return s.pool.Close() }
-
-// MakeWay does for interpreters what terminal.Shells.MakeWay does for shells.
-func (s *Interpreters) MakeWay(env agentcore.Env, text string) {
-	s.pool.End(func(k key, in *interpreter) bool {
-		return env.Owner && k.workspace == env.Workspace && terminal.Threatens(text, in.protectedPaths())
-	}, terminal.ErrYielded)()
-}
 
 type arguments struct {
 	Code    string  `json:"code"`
@@ -110,17 +84,15 @@ func (s *Interpreters) run(ctx context.Context, env agentcore.Env, args argument
 	if len(args.Code) > maxCode {
 		return "", errors.New("the code is longer than 1 MiB; keep data in files")
 	}
-	k := key{env.Conversation, env.Workspace, env.Person, env.Owner}
+	k := terminal.KeyOf(env)
 	if args.Reset {
-		s.pool.End(func(other key, _ *interpreter) bool { return other == k }, errors.New("it was reset"))()
+		s.Reset(k)
 	}
-	in, err := s.pool.Acquire(k)
-	if errors.Is(err, pool.ErrFull) {
-		return "", fmt.Errorf("all %d interpreters are busy; try later, or have an owner raise sandbox.terminal.max_shells", s.pool.Max)
-	} else if err != nil {
+	in, err := s.Acquire(k)
+	if err != nil {
 		return "", err
 	}
-	defer s.pool.Release(in)
+	defer s.Release(in)
 	defer context.AfterFunc(ctx, func() { in.End(sandbox.ErrKilled) })()
 	timeout := defaultTimeout
 	if args.Timeout > 0 {

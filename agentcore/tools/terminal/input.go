@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"paws/agentcore/sandbox"
+	"paws/agentcore/security"
 )
 
 const (
@@ -95,10 +96,10 @@ func (sh *shell) write(text string) error {
 	return nil // the report tells of a shell that has ended
 }
 
-// named returns the secrets whose names are whole words in a command. Those are what package security asks about.
+// named returns the secrets whose names are whole words in a command.
 func named(command string, secrets map[string]string) map[string]string {
 	found := map[string]string{}
-	for word := range strings.FieldsFuncSeq(command, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	for word := range security.Names(command) {
 		if value, ok := secrets[word]; ok {
 			found[word] = value
 		}

@@ -8,6 +8,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"paws/agentcore/tools/fileeditor"
 )
 
 const (
@@ -97,17 +99,11 @@ func createFile(workspace string) (*os.File, string, error) {
 		return nil, "", err
 	}
 	defer root.Close()
-	_ = root.Mkdir(outputFolder, 0o755) // opening it tells
-	folder, err := root.OpenRoot(outputFolder + "/.")
+	folder, err := fileeditor.OpenChild(root, outputFolder)
 	if err != nil {
 		return nil, "", err
 	}
 	defer folder.Close()
-	opened, openedErr := folder.Stat(".")
-	named, namedErr := root.Lstat(outputFolder)
-	if openedErr != nil || namedErr != nil || !os.SameFile(opened, named) {
-		return nil, "", errors.New(outputFolder + " is not a plain folder")
-	}
 	const exclusive = os.O_WRONLY | os.O_CREATE | os.O_EXCL
 	if ignore, err := folder.OpenFile(".gitignore", exclusive, 0o644); err == nil {
 		_, _ = ignore.WriteString("*\n")

@@ -15,9 +15,9 @@ import (
 
 const maxLinks = 40
 
-// ProtectedPaths returns a workspace's instruction files in the form of sandbox.Cmd.Protect.
+// protectedPaths returns a workspace's instruction files in the form of sandbox.Cmd.Protect.
 // Whatever runs for somebody who is not an owner needs them.
-func ProtectedPaths(workspace string) ([]string, error) {
+func protectedPaths(workspace string) ([]string, error) {
 	paths, err := fileeditor.InstructionPaths(workspace)
 	if err != nil {
 		return nil, err
@@ -52,13 +52,6 @@ func ProtectedPaths(workspace string) ([]string, error) {
 	return slices.Compact(paths), nil
 }
 
-// Threatens reports whether a command or path names one of the protected paths.
-func Threatens(text string, protected []string) bool {
-	return slices.ContainsFunc(protected, func(name string) bool {
-		return strings.Contains(strings.ToLower(text), strings.ToLower(path.Base(name)))
-	})
-}
-
 // Command returns the way to run a program for a turn's principal, with no limit on its time.
 func Command(box *sandbox.Sandbox, env agentcore.Env, args ...string) (cmd sandbox.Cmd, err error) {
 	cmd = sandbox.Cmd{
@@ -69,7 +62,7 @@ func Command(box *sandbox.Sandbox, env agentcore.Env, args ...string) (cmd sandb
 		cmd.Env = append(cmd.Env, "HOME="+box.Inside(env.Workspace))
 	}
 	if !env.Owner {
-		cmd.Protect, err = ProtectedPaths(env.Workspace)
+		cmd.Protect, err = protectedPaths(env.Workspace)
 	}
 	return cmd, err
 }

@@ -19,7 +19,7 @@ func (s *Shells) RunScript(ctx context.Context, env agentcore.Env, script string
 	}
 	var output strings.Builder
 	cmd.Stdout, cmd.Stderr, cmd.Limits = &output, &output, sandbox.Limits{Output: maxOutput}
-	for name, value := range named(script, s.secrets(ctx, env)) {
+	for name, value := range named(script, s.options.Secrets(ctx, env)) {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 	err = s.options.Sandbox.Run(ctx, cmd)

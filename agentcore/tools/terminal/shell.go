@@ -68,7 +68,8 @@ func (sh *shell) Activity() (busy bool, ended time.Time) {
 	return sh.running, sh.finished
 }
 
-func (sh *shell) protectedPaths() []string {
+// Protected implements Program.
+func (sh *shell) Protected() []string {
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
 	return sh.protected

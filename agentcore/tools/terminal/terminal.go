@@ -11,14 +11,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	"paws/agentcore"
+	"paws/agentcore/sandbox"
 )
-
-// Name is the tool's name.
-const Name = "terminal"
 
 const (
 	defaultWait = 30 * time.Second
@@ -26,6 +26,32 @@ const (
 	maxWait     = 10 * time.Minute
 	maxCommand  = 1 << 20
 )
+
+// Options configure the terminal. Only Sandbox is required.
+type Options struct {
+	Sandbox *sandbox.Sandbox
+	// Secrets returns the values, by name, that a call's commands may ask for by naming them.
+	Secrets func(context.Context, agentcore.Env) map[string]string
+	Mask    *agentcore.Secrets
+	// Idle is how long an unused shell lives, with its background processes: 30 minutes if zero.
+	Idle time.Duration
+	// MaxShells bounds the live shells: 32 if zero.
+	MaxShells int
+}
+
+// Shells holds every conversation's shells.
+type Shells struct {
+	*Programs[*shell]
+	options Options
+}
+
+// New returns a set of shells, none of them started.
+func New(options Options) *Shells {
+	if options.Secrets == nil {
+		options.Secrets = func(context.Context, agentcore.Env) map[string]string { return nil }
+	}
+	return &Shells{NewPrograms("shells", options.MaxShells, options.Idle, newShell), options}
+}
 
 type arguments struct {
 	Command string  `json:"command"`
@@ -40,7 +66,7 @@ const description = "Run bash in the workspace; directory and variables persist.
 
 // Tool returns the terminal tool.
 func (s *Shells) Tool() agentcore.Tool {
-	return agentcore.NewTool(Name, description, agentcore.Acts,
+	return agentcore.NewTool("terminal", description, agentcore.Acts,
 		func(ctx context.Context, env agentcore.Env, args arguments) (agentcore.Output, error) {
 			text, err := s.run(ctx, env, args)
 			return agentcore.Output{Text: text}, err
@@ -56,11 +82,11 @@ func (s *Shells) run(ctx context.Context, env agentcore.Env, args arguments) (st
 	case strings.ContainsRune(args.Command, 0):
 		return "", errors.New(`a command cannot hold a NUL character; use printf '\0'`)
 	}
-	secrets := s.secrets(ctx, env)
-	k := keyOf(env, secrets)
+	secrets := s.options.Secrets(ctx, env)
+	k := KeyOf(env, slices.Collect(maps.Keys(secrets))...)
 	s.MakeWay(env, args.Command)
 	if args.Reset {
-		s.pool.End(func(other key, _ *shell) bool { return other == k }, errReset)()
+		s.Reset(k)
 	}
 	_, isKey := controlKey(args.Command)
 	isCommand := !args.IsInput && !isKey && strings.TrimSpace(args.Command) != ""
@@ -71,7 +97,7 @@ func (s *Shells) run(ctx context.Context, env agentcore.Env, args arguments) (st
 	if sh == nil {
 		return "[Nothing is running. Send a command, without is_input.]", nil
 	}
-	defer s.pool.Release(sh)
+	defer s.Release(sh)
 	stop := context.AfterFunc(ctx, func() { s.Stop(env.Conversation) })
 	defer stop()
 	text, err := s.converse(sh, env, args, secrets, isCommand)
@@ -81,6 +107,15 @@ func (s *Shells) run(ctx context.Context, env agentcore.Env, args arguments) (st
 		return "", context.Cause(ctx)
 	}
 	return text, err
+}
+
+// acquire returns the key's shell for the caller's sole use. Unless it is for a command, that may have ended, or be nil.
+func (s *Shells) acquire(k Key, forCommand bool) (*shell, error) {
+	if forCommand {
+		return s.Acquire(k)
+	}
+	sh, _ := s.pool.Existing(k)
+	return sh, nil
 }
 
 func (s *Shells) converse(sh *shell, env agentcore.Env, args arguments, secrets map[string]string, isCommand bool) (string, error) {
