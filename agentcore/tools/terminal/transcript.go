@@ -2,6 +2,8 @@ package terminal
 
 import "paws/agentcore"
 
+const maxHeld = 4 << 10
+
 // Transcript turns what a program prints into what the model reads: plain text, masked,
 // and if it is long, cut and saved in the workspace. It is not safe for concurrent use.
 type Transcript struct {
@@ -30,6 +32,9 @@ func (t *Transcript) passOn(more bool) {
 	start, held := t.mask.MaskStart(string(t.unmasked))
 	if !more {
 		start, held = start+t.mask.Mask(held), ""
+	} else if len(held) > maxHeld { // a run of a secret that overlaps itself has no safe cut until it is masked
+		t.output.add(start)
+		start, held = t.mask.MaskStart(t.mask.Mask(held))
 	}
 	t.output.add(start)
 	t.unmasked = append(t.unmasked[:0], held...)

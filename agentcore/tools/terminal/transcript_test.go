@@ -29,6 +29,20 @@ func TestASecretOfSeveralLinesIsMaskedBeforeItIsCutOrSaved(t *testing.T) {
 	}
 }
 
+func TestARunOfOneSecretIsNotHeldBack(t *testing.T) {
+	mask := new(agentcore.Secrets)
+	mask.Add("xxxxxxxx")
+	transcript := NewTranscript(t.TempDir(), mask, nil)
+	for range 64 {
+		if transcript.Add([]byte(strings.Repeat("x", 4096))); len(transcript.unmasked) > maxHeld {
+			t.Fatalf("%d bytes are held", len(transcript.unmasked))
+		}
+	}
+	if shown := transcript.Take(false); strings.Contains(shown, "xx") {
+		t.Errorf("got %.80q", shown)
+	}
+}
+
 func FuzzTranscript(f *testing.F) {
 	const secret = "sk-12\nsk-1234"
 	f.Add([]byte("a\x1b[31mred\x1b[0m\r\n10%\r20%\b\x1b]0;title\aé\nsk-12\r\nsk-1234 sk-1"), uint8(40))
