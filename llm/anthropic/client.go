@@ -23,19 +23,18 @@ type Options = wire.Options
 // Client calls one model. It is safe for concurrent use.
 type Client struct {
 	options  Options
-	owner    wire.Owner
 	endpoint wire.Endpoint
 }
 
 // New returns a client. It opens no connection; a bad base URL fails each call.
 func New(options Options) *Client {
-	return &Client{options, wire.Owner{Provider: options.Provider, Model: options.Model}, endpointOf(options, "/v1/messages")}
+	return &Client{options, endpointOf(options, "/v1/messages")}
 }
 
 func endpointOf(o Options, route string) wire.Endpoint {
 	base := strings.TrimRight(strings.TrimSpace(cmp.Or(o.BaseURL, DefaultURL)), "/")
 	endpoint := wire.NewEndpoint(strings.TrimSuffix(strings.TrimSuffix(base, "/messages"), "/v1"), route)
-	endpoint.Header, endpoint.Idle = http.Header{"Anthropic-Version": {"2023-06-01"}}, o.Idle
+	endpoint.Header = http.Header{"Anthropic-Version": {"2023-06-01"}}
 	endpoint.Authorize("X-Api-Key", o.APIKey)
 	return endpoint
 }
@@ -43,7 +42,7 @@ func endpointOf(o Options, route string) wire.Endpoint {
 // Complete implements llm.Client.
 func (c *Client) Complete(ctx context.Context, request llm.Request) (llm.Response, error) {
 	a := &answer{Answer: wire.Answer{OnText: request.OnText}}
-	return a.result(c.owner, c.endpoint.Post(ctx, c.encode(request), a))
+	return a.result(c.options.Owner(), c.endpoint.Post(ctx, c.encode(request), a))
 }
 
 // Models lists the models that the key may use.

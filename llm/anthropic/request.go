@@ -133,7 +133,7 @@ func (c *Client) messages(history []llm.Message) []message {
 		next := message{Role: llm.User}
 		switch m := &history[i]; m.Role {
 		case llm.Assistant:
-			next = message{llm.Assistant, assistant(c.owner.Parts(m), &ids)}
+			next = message{llm.Assistant, assistant(c.options.Owner().Parts(m), &ids)}
 		case llm.ToolResult:
 			next.Content = []any{result(m, ids.Result(m.CallID))}
 		default:

@@ -157,7 +157,7 @@ func (a *answer) addDelta(d *delta, whole bool) error {
 }
 
 // result judges the answer, given how reading it ended.
-func (a *answer) result(options Options, err error) (llm.Response, error) {
+func (a *answer) result(owner wire.Owner, err error) (llm.Response, error) {
 	response := wire.Receipt(a.id, a.model, a.usage.normalise())
 	if !a.done && a.finish == "" {
 		response.Usage = wire.Unfinished(response.Usage)
@@ -177,7 +177,7 @@ func (a *answer) result(options Options, err error) (llm.Response, error) {
 		if a.reasoning != nil {
 			kept.Reasoning = new(a.reasoning.String())
 		}
-		message.Replay = kept.wrap(options)
+		message.Replay = kept.wrap(owner)
 	}
 	message.Text = a.text.finish()
 	response.Message = message
@@ -204,9 +204,9 @@ func (a *answer) checkEnd() error {
 	}
 }
 
-func (r replay) wrap(options Options) *llm.Replay {
+func (r replay) wrap(owner wire.Owner) *llm.Replay {
 	if r.Reasoning == nil && r.Extras == nil && r.Details == nil {
 		return nil
 	}
-	return &llm.Replay{Provider: options.Provider, Model: options.Model, Data: wire.JSON(r)}
+	return &llm.Replay{Provider: owner.Provider, Model: owner.Model, Data: wire.JSON(r)}
 }

@@ -19,7 +19,7 @@ type playback struct {
 
 func startPlayback(t testing.TB) playback {
 	server := llmtest.Start(t)
-	return playback{server, New(Options{BaseURL: server.URL, Provider: "p", Model: "m"})}
+	return playback{server, New(Options{BaseURL: server.URL, Provider: "p", Model: "m"}, Dialect{})}
 }
 
 func (p playback) play(t testing.TB, body string) (llm.Response, error) {
@@ -145,7 +145,7 @@ func TestReplayGoesOnlyToItsModel(t *testing.T) {
 	request := llm.Request{Messages: []llm.Message{first.Message, {Role: llm.ToolResult, CallID: "a"}}}
 	for model, want := range map[string]bool{"m": true, "other": false} {
 		client := *p.client
-		client.owner.Model = model
+		client.options.Model = model
 		_, err := client.Complete(t.Context(), request)
 		sent := p.Sent()[len(p.Sent())-1].Body
 		if err != nil || strings.Contains(sent, `"reasoning_content":"thought"`) != want || strings.Contains(sent, `"extra_content":{"signature":"s"}`) != want {
@@ -206,7 +206,7 @@ func BenchmarkEncode200Messages(b *testing.B) {
 		text := strings.Repeat(fmt.Sprint("word", i%10, " "), 70)
 		request.Messages = append(request.Messages, llm.Message{Role: llm.User, Text: text}, llm.Message{Role: llm.Assistant, Text: text})
 	}
-	client := New(Options{})
+	client := New(Options{}, Dialect{})
 	b.ReportAllocs()
 	for b.Loop() {
 		if _, err := json.Marshal(client.encode(request)); err != nil {

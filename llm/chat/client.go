@@ -8,36 +8,24 @@ package chat
 import (
 	"context"
 	"strings"
-	"time"
 
 	"paws/llm"
 	"paws/llm/wire"
 )
 
-// Options say which model to call, and how.
-type Options struct {
-	// BaseURL may end in a slash, or in /chat/completions.
-	BaseURL, APIKey, Model string
-	// Provider, with Model, decides whose reasoning is replayed.
-	Provider string
-	// MaxOutput is the cap for requests that set none; 0 leaves it to the server.
-	MaxOutput int
-	// Effort is how hard to reason; empty leaves it to the model.
-	Effort string
-	// Dialect's zero value suits most servers.
-	Dialect Dialect
-	// Idle is how long the server may stay silent; 0 means wire.DefaultIdle.
-	Idle time.Duration
-}
+const route = "/chat/completions"
+
+// Options say which model to call. BaseURL may end in a slash, or in /chat/completions.
+type Options = wire.Options
 
 // Client calls one model. It is safe for concurrent use.
 type Client struct {
 	options  Options
-	owner    wire.Owner
+	dialect  Dialect
 	endpoint wire.Endpoint
 }
 
-// Dialect is how a server's requests differ from the common form.
+// Dialect is how a server's requests differ from the common form. Its zero value suits most servers.
 type Dialect struct {
 	KeyHeader        string // the header for the key, if that is no bearer token
 	IDs              wire.IDRule
@@ -52,27 +40,32 @@ type Dialect struct {
 }
 
 // New returns a client. It opens no connection; a bad base URL fails each call.
-func New(options Options) *Client {
-	return &Client{options, wire.Owner{Provider: options.Provider, Model: options.Model}, options.Endpoint("/chat/completions")}
+func New(options Options, dialect Dialect) *Client {
+	c := &Client{options: options, dialect: dialect}
+	c.endpoint = c.Endpoint(route)
+	return c
 }
 
-// Endpoint returns another route of the same server, with the key.
-func (o *Options) Endpoint(route string) wire.Endpoint {
-	base := strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(o.BaseURL), "/"), "/chat/completions")
-	endpoint := wire.NewEndpoint(base, route)
-	endpoint.Idle = o.Idle
-	endpoint.Authorize(o.Dialect.KeyHeader, o.APIKey)
+// Root returns a base URL without the route of a call, which people often paste with it.
+func Root(base string) string {
+	return strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(base), "/"), route)
+}
+
+// Endpoint returns a route of the same server, with the key.
+func (c *Client) Endpoint(route string) wire.Endpoint {
+	endpoint := wire.NewEndpoint(Root(c.options.BaseURL), route)
+	endpoint.Authorize(c.dialect.KeyHeader, c.options.APIKey)
 	return endpoint
 }
 
 // Complete implements llm.Client.
 func (c *Client) Complete(ctx context.Context, request llm.Request) (llm.Response, error) {
 	a := answer{text: visibleText{onText: request.OnText}}
-	return a.result(c.options, c.endpoint.Post(ctx, c.encode(request), &a))
+	return a.result(c.options.Owner(), c.endpoint.Post(ctx, c.encode(request), &a))
 }
 
 // Models lists the server's models.
 func (c *Client) Models(ctx context.Context) ([]string, error) {
-	endpoint := c.options.Endpoint("/models")
+	endpoint := c.Endpoint("/models")
 	return endpoint.ModelIDs(ctx)
 }

@@ -20,7 +20,7 @@ import (
 
 func start(t testing.TB, script fakemodel.Script) (*Client, *fakemodel.Server) {
 	server := fakemodel.Start(t, script)
-	return New(Options{BaseURL: server.URL, APIKey: fakemodel.Key, Model: "m", MaxOutput: 99}), server
+	return New(Options{BaseURL: server.URL, APIKey: fakemodel.Key, Model: "m", MaxOutput: 99}, Dialect{}), server
 }
 
 func classOf(err error) llm.Class { return llmtest.Failure(err).Class }
@@ -119,7 +119,7 @@ func TestSettingsAsPeopleTypeThem(t *testing.T) {
 		{server.URL, "sk-wrong", llm.Auth},
 		{server.URL, "sk-wrong\nkey", llm.Auth},
 	} {
-		_, err := New(Options{BaseURL: c.base, APIKey: c.key, Model: "m"}).Complete(t.Context(), llmtest.Ask("hi"))
+		_, err := New(Options{BaseURL: c.base, APIKey: c.key, Model: "m"}, Dialect{}).Complete(t.Context(), llmtest.Ask("hi"))
 		failure, _ := errors.AsType[*llm.Error](err)
 		if classOf(err) != c.want || err != nil && (!failure.Unbilled || strings.Contains(fmt.Sprint(*failure), "sk-")) {
 			t.Errorf("%q with key %q: got %#v", c.base, c.key, err)

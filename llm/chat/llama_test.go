@@ -12,7 +12,7 @@ import (
 
 func TestLlamaServer(t *testing.T) {
 	server := servicetest.StartLlama(t)
-	client := New(Options{BaseURL: server.URL, Model: "any", MaxOutput: 16})
+	client := New(Options{BaseURL: server.URL, Model: "any", MaxOutput: 16}, Dialect{})
 	request := llmtest.Ask("Tell me about cats.")
 	request.System = "Be brief."
 	request.Tools = []llm.Tool{{Name: "look", Description: "Look around.", Parameters: []byte(`{"type":"object","properties":{}}`)}}

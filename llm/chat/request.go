@@ -79,7 +79,7 @@ func (c *Client) encode(request llm.Request) *requestBody {
 	for i := range request.Tools {
 		body.Tools[i] = tool{Type: "function", Function: &request.Tools[i]}
 	}
-	dialect := &c.options.Dialect
+	dialect := &c.dialect
 	if limit := cmp.Or(request.MaxOutput, c.options.MaxOutput); dialect.CompletionTokens {
 		body.MaxCompletionTokens = limit
 	} else {
@@ -127,7 +127,7 @@ func (c *Client) messages(request llm.Request) []message {
 	if request.System != "" {
 		out = append(out, message{Role: "system", Content: new(request.System)})
 	}
-	ids := wire.IDs{Rule: c.options.Dialect.IDs}
+	ids := wire.IDs{Rule: c.dialect.IDs}
 	for rest := request.Messages; len(rest) > 0; {
 		n := 1
 		for n < len(rest) && (rest[n].Role == rest[0].Role && len(rest[n-1].Calls) == 0 || blank(&rest[n])) {
@@ -188,7 +188,7 @@ func content(text *string, run []llm.Message) any {
 }
 
 func (c *Client) appendUser(out []message, content any) []message {
-	if c.options.Dialect.AnswerResults && len(out) > 0 && out[len(out)-1].Role == llm.ToolResult {
+	if c.dialect.AnswerResults && len(out) > 0 && out[len(out)-1].Role == llm.ToolResult {
 		out = append(out, message{Role: llm.Assistant, Content: new("I have the results.")})
 	}
 	return append(out, message{Role: llm.User, Content: content})
@@ -198,7 +198,7 @@ func (c *Client) assistant(run []llm.Message, ids *wire.IDs) message {
 	out := message{Role: llm.Assistant, Content: joinText(run)}
 	for i := range run {
 		var kept replay
-		own := c.owner.Owns(&run[i])
+		own := c.options.Owner().Owns(&run[i])
 		if own {
 			kept = readReplay(run[i].Replay.Data)
 			out.Reasoning, out.Details = kept.Reasoning, kept.Details
@@ -213,9 +213,9 @@ func (c *Client) assistant(run []llm.Message, ids *wire.IDs) message {
 			out.ToolCalls = append(out.ToolCalls, toolCall{id, "function", function{call.Name, wire.Arguments(&call)}, kept.Extras[call.ID]})
 		}
 	}
-	if c.options.Dialect.NoReasoning {
+	if c.dialect.NoReasoning {
 		out.Reasoning = nil
-	} else if c.options.Dialect.AlwaysReasoning && out.Reasoning == nil {
+	} else if c.dialect.AlwaysReasoning && out.Reasoning == nil {
 		out.Reasoning = new("")
 	}
 	return out

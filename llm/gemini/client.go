@@ -23,19 +23,17 @@ type Options = wire.Options
 // Client calls one model. It is safe for concurrent use.
 type Client struct {
 	options  Options
-	owner    wire.Owner
 	endpoint wire.Endpoint
 }
 
 // New returns a client. It opens no connection; a bad base URL fails each call.
 func New(options Options) *Client {
 	route := "/models/" + strings.TrimPrefix(options.Model, "models/") + ":streamGenerateContent?alt=sse"
-	return &Client{options, wire.Owner{Provider: options.Provider, Model: options.Model}, endpointOf(options, route)}
+	return &Client{options, endpointOf(options, route)}
 }
 
 func endpointOf(o Options, route string) wire.Endpoint {
 	endpoint := wire.NewEndpoint(wire.WithPath(cmp.Or(o.BaseURL, DefaultURL), "/v1beta"), route)
-	endpoint.Idle = o.Idle
 	endpoint.Authorize("X-Goog-Api-Key", o.APIKey)
 	return endpoint
 }
@@ -43,7 +41,7 @@ func endpointOf(o Options, route string) wire.Endpoint {
 // Complete implements llm.Client.
 func (c *Client) Complete(ctx context.Context, request llm.Request) (llm.Response, error) {
 	a := &answer{Answer: wire.Answer{OnText: request.OnText}}
-	return a.result(c.owner, c.endpoint.Post(ctx, c.encode(request), a))
+	return a.result(c.options.Owner(), c.endpoint.Post(ctx, c.encode(request), a))
 }
 
 // Models lists the models that generate content.

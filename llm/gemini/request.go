@@ -123,7 +123,7 @@ func (c *Client) contents(history []llm.Message) []content {
 	for i := range history {
 		switch m := &history[i]; m.Role {
 		case llm.Assistant:
-			add("model", modelParts(c.owner.Parts(m), calls))
+			add("model", modelParts(c.options.Owner().Parts(m), calls))
 		case llm.ToolResult:
 			asked, key := cmp.Or(calls[m.CallID], &call{Name: "unknown"}), "output"
 			if m.IsError {

@@ -74,8 +74,8 @@ func New(s Settings) (llm.Profile, error) {
 		profile.Client = texttools.Client{Inner: profile.Client}
 	}
 	if preset.speech {
-		options := s.chatOptions(preset, model)
-		profile.Transcriber = &transcribe.Client{Endpoint: options.Endpoint(transcribe.Route), Model: s.Model}
+		server := chat.New(s.options(model), preset.dialect)
+		profile.Transcriber = &transcribe.Client{Endpoint: server.Endpoint(transcribe.Route), Model: s.Model}
 	}
 	return profile, nil
 }
@@ -166,30 +166,25 @@ type protocolClient interface {
 }
 
 func (s *Settings) client(preset Preset, model capabilities) protocolClient {
-	native := wire.Options{
-		BaseURL: s.BaseURL, APIKey: s.APIKey, Model: s.Model, Provider: s.Provider,
-		MaxOutput: s.MaxOutput, Effort: s.Effort, Budgeted: model.has(budgeted),
-	}
+	options := s.options(model)
 	switch preset.protocol {
 	case responsesProtocol:
-		return responses.New(responses.Options{
-			BaseURL: s.BaseURL, APIKey: s.APIKey, Login: s.Login, Model: s.Model, Provider: s.Provider,
-			MaxOutput: s.MaxOutput, Effort: s.Effort, NoReasoning: model.has(noReasoning),
-		})
+		return responses.New(options)
 	case anthropicProtocol:
-		native.MaxOutput = cmp.Or(s.MaxOutput, model.output)
-		return anthropic.New(native)
+		options.MaxOutput = cmp.Or(s.MaxOutput, model.output)
+		return anthropic.New(options)
 	case geminiProtocol:
-		return gemini.New(native)
-	default:
-		return chat.New(s.chatOptions(preset, model))
+		return gemini.New(options)
 	}
+	if preset.dialect.NestedEffort && model.has(claude) { // OpenRouter passes Anthropic's rules on
+		preset.dialect.CacheMarks, preset.dialect.IDs = true, wire.WordID
+	}
+	return chat.New(options, preset.dialect)
 }
 
-func (s *Settings) chatOptions(preset Preset, model capabilities) chat.Options {
-	dialect := preset.dialect
-	if dialect.NestedEffort && model.has(claude) { // OpenRouter passes Anthropic's rules on
-		dialect.CacheMarks, dialect.IDs = true, wire.WordID
+func (s *Settings) options(model capabilities) wire.Options {
+	return wire.Options{
+		BaseURL: s.BaseURL, APIKey: s.APIKey, Login: s.Login, Model: s.Model, Provider: s.Provider,
+		MaxOutput: s.MaxOutput, Effort: s.Effort, Budgeted: model.has(budgeted), NoReasoning: model.has(noReasoning),
 	}
-	return chat.Options{BaseURL: s.BaseURL, APIKey: s.APIKey, Model: s.Model, Provider: s.Provider, MaxOutput: s.MaxOutput, Effort: s.Effort, Dialect: dialect}
 }

@@ -87,7 +87,7 @@ func (c *Client) encode(request llm.Request) *requestBody {
 	for i := range request.Messages {
 		switch m := &request.Messages[i]; m.Role {
 		case llm.Assistant:
-			body.Input = appendAssistant(body.Input, c.owner.Parts(m), &ids)
+			body.Input = appendAssistant(body.Input, c.options.Owner().Parts(m), &ids)
 		case llm.ToolResult:
 			result := resultItem{Type: "function_call_output", CallID: ids.Result(m.CallID), Output: wire.ResultText(m)}
 			if len(m.Images) > 0 {

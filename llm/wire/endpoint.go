@@ -7,7 +7,6 @@ package wire
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -27,18 +26,17 @@ import (
 	"paws/llm"
 )
 
-// DefaultIdle is long enough for a slow local server to read a large prompt.
-const DefaultIdle = 3 * time.Minute
+// maxSilence is long enough for a slow local server to read a large prompt.
+const maxSilence = 3 * time.Minute
 
 // Endpoint is where one model is called.
 type Endpoint struct {
-	url, host string
+	url  string
+	idle time.Duration // how long the provider may stay silent
 	// Header holds the protocol's own headers, the credentials among them.
 	Header http.Header
 	// Secret is removed from whatever the provider says.
 	Secret string
-	// Idle is how long the provider may stay silent; 0 means DefaultIdle.
-	Idle time.Duration
 	// Observe, if set, is shown each response's status and headers.
 	Observe func(status int, header http.Header)
 	// Refine, if set, may correct the failure that was read from an error's body.
@@ -66,7 +64,7 @@ func NewEndpoint(base, route string) Endpoint {
 	route, query, _ := strings.Cut(route, "?")
 	u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), route) + route
 	u.RawQuery = strings.Trim(u.RawQuery+"&"+query, "&")
-	e := Endpoint{url: u.String(), host: strings.ToLower(u.Hostname()), hangsUp: new(atomic.Bool)}
+	e := Endpoint{url: u.String(), idle: maxSilence, hangsUp: new(atomic.Bool)}
 	e.hangsUp.Store(u.Scheme == "http") // until its first response; without TLS a new connection is cheap
 	return e
 }
@@ -94,9 +92,6 @@ func (e *Endpoint) Authorize(header, key string) {
 		headers.Set(header, e.Secret)
 	}
 }
-
-// Host is the server's name, without a port.
-func (e *Endpoint) Host() string { return e.host }
 
 var client = sync.OnceValue(func() *http.Client {
 	return &http.Client{
@@ -181,7 +176,7 @@ func (e *Endpoint) send(ctx context.Context, method, contentType string, payload
 	if err := e.check(); err != nil {
 		return err
 	}
-	ctx, watch := startWatch(ctx, cmp.Or(e.Idle, DefaultIdle))
+	ctx, watch := startWatch(ctx, e.idle)
 	defer watch.stop()
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})

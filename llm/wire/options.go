@@ -1,10 +1,10 @@
 package wire
 
-import "time"
+import "paws/llm"
 
-// Options say which model to call at its vendor's own API, and how.
+// Options say which model to call, and how.
 type Options struct {
-	// BaseURL is the vendor's if empty.
+	// BaseURL is the vendor's if empty, where the protocol has one.
 	BaseURL, APIKey, Model string
 	// Provider, with Model, decides whose reasoning is replayed.
 	Provider string
@@ -14,6 +14,12 @@ type Options struct {
 	Effort string
 	// Budgeted is for older models, which take their effort as a number of tokens.
 	Budgeted bool
-	// Idle is how long the server may stay silent; 0 means DefaultIdle.
-	Idle time.Duration
+
+	// Only the Responses API has these two. NoReasoning is for a model that refuses to be asked for
+	// its reasoning. Login, if set, authorises the calls instead of APIKey, under a subscription's rules.
+	NoReasoning bool
+	Login       llm.Login
 }
+
+// Owner names the model.
+func (o *Options) Owner() Owner { return Owner{o.Provider, o.Model} }

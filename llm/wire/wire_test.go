@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -73,7 +74,7 @@ func (onEvent) Whole([]byte) error                          { return nil }
 
 func post(t *testing.T, base string, idle time.Duration) *llm.Error {
 	endpoint := NewEndpoint(base, "/go")
-	endpoint.Secret, endpoint.Header, endpoint.Idle = "hunter2", http.Header{"X-Key": {"hunter2"}}, idle
+	endpoint.Secret, endpoint.Header, endpoint.idle = "hunter2", http.Header{"X-Key": {"hunter2"}}, cmp.Or(idle, maxSilence)
 	err := endpoint.Post(t.Context(), "question", onEvent(func() {}))
 	failure, ok := errors.AsType[*llm.Error](err)
 	if err != nil && (!ok || strings.Contains(fmt.Sprint(*failure), "hunter")) {
