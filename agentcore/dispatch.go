@@ -54,7 +54,7 @@ func (t Tool) offered() llm.Tool {
 		return spec
 	}
 	if t.compiled != nil {
-		spec.Parameters = t.compiled
+		spec.Parameters = t.compiled.parameters
 		return spec
 	}
 	if schema := parseObject(spec.Parameters); schema != nil {
@@ -71,9 +71,6 @@ func (t Tool) offered() llm.Tool {
 	return spec
 }
 
-// line is the tool's entry in the dispatcher's description.
-func (t Tool) line() string { return t.Spec.Name + ": " + t.brief() }
-
 func (t Tool) brief() string {
 	if t.Brief != "" {
 		return t.Brief
@@ -85,9 +82,9 @@ func (t Tool) brief() string {
 	return strings.TrimSuffix(first, ".")
 }
 
-// Compile returns the tool with what each request would otherwise work out anew. Its schema must not change afterwards.
+// Compile returns the tool with what each request would otherwise work out anew. Only its functions may be replaced afterwards.
 func (t Tool) Compile() Tool {
-	t.compiled, t.Brief = t.offered().Parameters, t.brief()
+	t.compiled, t.Brief = &compiled{t.offered().Parameters, t.digest()}, t.brief()
 	return t
 }
 
@@ -97,16 +94,17 @@ func (t Tool) manual() string {
 
 // specs are the tools of a request.
 func (a *Agent) specs() []llm.Tool {
-	specs, lines := make([]llm.Tool, 0, len(a.Tools)), []string{dispatcherText}
+	specs, lines := make([]llm.Tool, 0, len(a.Tools)), append(make([]byte, 0, 1<<10), dispatcherText...)
 	for _, tool := range a.Tools {
 		if tool.OnDemand {
-			lines = append(lines, tool.line())
+			lines = append(lines, "\n"+tool.Spec.Name+": "...)
+			lines = append(lines, tool.brief()...)
 		} else {
 			specs = append(specs, tool.offered())
 		}
 	}
-	if len(lines) > 1 {
-		specs = append(specs, llm.Tool{Name: Dispatcher, Description: strings.Join(lines, "\n"), Parameters: json.RawMessage(dispatcherSchema)})
+	if len(lines) > len(dispatcherText) {
+		specs = append(specs, llm.Tool{Name: Dispatcher, Description: string(lines), Parameters: json.RawMessage(dispatcherSchema)})
 	}
 	return specs
 }

@@ -2,9 +2,8 @@ package agentcore
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
-	"fmt"
-	"io"
 	"strconv"
 
 	"paws/agentcore/condense"
@@ -65,25 +64,47 @@ func (a *Agent) fixedTokens() int64 {
 	return int64(size / condense.BytesPerToken)
 }
 
+// digest names the agent's setup. It is worked out at every step, so it reads no compiled tool's texts.
+func (a *Agent) digest() string {
+	text := make([]byte, 0, 4<<10)
+	text = appendFields(text, string(a.Policy.Confirm), strconv.FormatBool(a.Policy.AllAssessed), a.System, dispatcherText, dispatcherSchema, riskSchema)
+	for i := range a.Tools {
+		text = appendFields(text, a.Tools[i].digest())
+	}
+	for _, hook := range a.Hooks {
+		text = appendFields(text, string(hook.Point), hook.Name)
+	}
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:16])
+}
+
+func (t *Tool) digest() string {
+	if t.compiled != nil {
+		return t.compiled.digest
+	}
+	sum := sha256.Sum256(appendFields(nil,
+		t.Spec.Name, strconv.FormatBool(t.OnDemand), strconv.FormatBool(t.Assess != nil), t.brief(), t.Spec.Description, string(t.Spec.Parameters)))
+	return string(sum[:])
+}
+
+// appendFields adds their lengths too, so that no two lists give the same text.
+func appendFields(text []byte, fields ...string) []byte {
+	for _, field := range fields {
+		text = append(binary.AppendUvarint(text, uint64(len(field))), field...)
+	}
+	return text
+}
+
 // configure records the agent's setup, if it is not the last one in the log.
 func (a *Agent) configure(d *Draft) {
-	h := sha256.New()
-	fmt.Fprintln(h, a.Policy.Confirm, a.Policy.AllAssessed, len(a.System), a.System, dispatcherText, dispatcherSchema, riskSchema)
-	for _, t := range a.Tools {
-		fmt.Fprintln(h, t.Spec.Name, t.OnDemand, t.Assess != nil, len(t.Brief), t.Brief, len(t.Spec.Description), len(t.Spec.Parameters))
-		_, _ = io.WriteString(h, t.Spec.Description) // a hash never fails
-		h.Write(t.Spec.Parameters)
-	}
-	var hooks []string
-	for _, hook := range a.Hooks {
-		hooks = append(hooks, hook.Name)
-		fmt.Fprintln(h, hook.Point, hook.Name)
-	}
-	digest := hex.EncodeToString(h.Sum(nil)[:16])
+	digest := a.digest()
 	if digest == d.Setup {
 		return
 	}
-	setup := &Setup{System: a.Secrets.Mask(a.System), Tools: a.specs(), Policy: a.Policy, Hooks: hooks}
+	setup := &Setup{System: a.Secrets.Mask(a.System), Tools: a.specs(), Policy: a.Policy}
+	for _, hook := range a.Hooks {
+		setup.Hooks = append(setup.Hooks, hook.Name)
+	}
 	for _, tool := range a.Tools {
 		if tool.OnDemand {
 			setup.OnDemand = append(setup.OnDemand, tool.offered())

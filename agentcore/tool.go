@@ -38,7 +38,13 @@ type Tool struct {
 	// the one that is called by this tool's name, MemberSeparator and the given name. It does no I/O.
 	Member func(name string) (Tool, error)
 
-	compiled json.RawMessage // the parameters as they are offered
+	compiled *compiled
+}
+
+// compiled is what Tool.Compile has worked out.
+type compiled struct {
+	parameters json.RawMessage // as they are offered
+	digest     string
 }
 
 // MemberSeparator joins the name of a family of tools to that of a member.

@@ -41,7 +41,7 @@ func (l *Library) Tool() agentcore.Tool {
 			return agentcore.Output{Text: text}, err
 		})
 	tool.OnDemand = true
-	return tool
+	return tool.Compile()
 }
 
 // mark begins a skill's instructions, and shows that they are in a context.
