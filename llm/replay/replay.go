@@ -11,9 +11,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
-	"hash"
 	"slices"
+	"strconv"
 
 	"paws/llm"
 	"paws/llm/wire"
@@ -70,9 +69,16 @@ func withoutReplays(messages []llm.Message, n int) []llm.Message {
 // followed when they were made, and the digest that the next one will follow.
 func (c *Client) withoutStale(request llm.Request) ([]llm.Message, string) {
 	digest := sha256.New()
-	write(digest, request.System)
+	var text []byte
+	write := func(fields ...string) {
+		for _, field := range fields {
+			text = append(append(strconv.AppendInt(text[:0], int64(len(field)), 10), ':'), field...)
+			digest.Write(text)
+		}
+	}
+	write(request.System)
 	for _, tool := range request.Tools {
-		write(digest, tool.Name, tool.Description, string(tool.Parameters))
+		write(tool.Name, tool.Description, string(tool.Parameters))
 	}
 	sum := func() string { return hex.EncodeToString(digest.Sum(nil)[:12]) }
 	messages := slices.Clone(request.Messages)
@@ -81,19 +87,13 @@ func (c *Client) withoutStale(request llm.Request) ([]llm.Message, string) {
 		if c.Owner.Owns(m) && m.Replay.Prefix != sum() {
 			m.Replay = nil
 		}
-		write(digest, string(m.Role), m.Text, m.CallID)
+		write(string(m.Role), m.Text, m.CallID)
 		for _, call := range m.Calls {
-			write(digest, call.ID, call.Name, call.Arguments)
+			write(call.ID, call.Name, call.Arguments)
 		}
 		for _, image := range m.Images {
-			write(digest, image.Path)
+			write(image.Path)
 		}
 	}
 	return messages, sum()
-}
-
-func write(digest hash.Hash, fields ...string) {
-	for _, field := range fields {
-		_, _ = fmt.Fprintf(digest, "%d:%s", len(field), field) // a hash takes everything
-	}
 }

@@ -40,6 +40,7 @@ type watch struct {
 	stalled   atomic.Bool
 	lastEvent time.Time
 	size      int
+	ended     bool // the body has been read to its end
 }
 
 func startWatch(ctx context.Context, idle time.Duration) (context.Context, *watch) {
@@ -68,7 +69,7 @@ func (w *watch) Read(p []byte) (int, error) {
 	w.timer.Reset(w.idle)
 	n, err := w.body.Read(p)
 	w.timer.Stop()
-	w.size += n
+	w.size, w.ended = w.size+n, err != nil
 	return n, err
 }
 
@@ -123,13 +124,20 @@ func (w *watch) readEvents(body io.Reader, decoder Decoder) error {
 			return err
 		}
 		if last {
-			w.timer.Reset(linger)
-			_, _ = io.CopyN(io.Discard, w.body, 4096) // failing costs only the connection
+			w.drain()
 			return nil
 		}
 		w.lastEvent = time.Now()
 	}
 	return nil
+}
+
+// drain reads what follows the last event. Mostly that came with it, and a timer this short would wake a thread for nothing.
+func (w *watch) drain() {
+	if !w.ended {
+		w.timer.Reset(linger)
+		_, _ = io.CopyN(io.Discard, w.body, 4096) // failing costs only the connection
+	}
 }
 
 // explain classifies a failure to get the rest of an answer.
