@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -110,7 +111,7 @@ func (w *watch) readWhole(body io.Reader, decoder Decoder) error {
 func (w *watch) readEvents(body io.Reader, decoder Decoder) error {
 	var data []byte
 	// Some servers leave out the blank line after their last event.
-	body = io.MultiReader(body, strings.NewReader("\n\n"))
+	body = io.MultiReader(lineReader{body}, strings.NewReader("\n\n"))
 	for event, err := range sse.Read(body, &sse.ReadConfig{MaxEventSize: maxEvent}) {
 		if err != nil {
 			return w.explain(err)
@@ -130,6 +131,19 @@ func (w *watch) readEvents(body io.Reader, decoder Decoder) error {
 		w.lastEvent = time.Now()
 	}
 	return nil
+}
+
+// lineReader returns only at a line's end or with a full buffer. The library scans an event
+// from its start after every read, so a long one in small pieces would take quadratic time.
+type lineReader struct{ io.Reader }
+
+func (r lineReader) Read(p []byte) (n int, err error) {
+	for from := 0; err == nil && n < len(p) && !bytes.ContainsAny(p[from:n], "\r\n"); {
+		from = n
+		n, err = r.Reader.Read(p[from:])
+		n += from
+	}
+	return n, err
 }
 
 // drain reads what follows the last event. Mostly that came with it, and a timer this short would wake a thread for nothing.

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"testing/synctest"
 	"time"
 
@@ -172,6 +173,17 @@ func TestStalls(t *testing.T) {
 			w.stop()
 			<-stopped
 		})
+	}
+}
+
+// Scanning it anew after each byte would take hours.
+func TestALongEventInSmallPieces(t *testing.T) {
+	_, w := startWatch(t.Context(), time.Hour)
+	defer w.stop()
+	events := 0
+	body := iotest.OneByteReader(strings.NewReader("data: " + strings.Repeat("a", 3<<20) + "\r\rdata: end\n\n"))
+	if w.ended = true; w.readEvents(body, onEvent(func() { events++ })) != nil || events != 2 {
+		t.Errorf("%d events", events)
 	}
 }
 
