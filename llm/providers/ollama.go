@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"paws/llm"
+	"paws/llm/chat"
 	"paws/llm/wire"
 )
 
@@ -29,7 +30,7 @@ type ollamaGuard struct {
 }
 
 func newOllamaGuard(inner llm.Client, s Settings) *ollamaGuard {
-	root := strings.TrimSuffix(strings.TrimRight(s.BaseURL, "/"), "/v1")
+	root := strings.TrimSuffix(chat.Root(s.BaseURL), "/v1")
 	g := &ollamaGuard{inner, wire.NewEndpoint(root, "/api/ps"), wire.NewEndpoint(root, "/api/generate"), s.Model, s.ContextWindow}
 	g.running.Authorize("", s.APIKey)
 	g.load.Authorize("", s.APIKey)

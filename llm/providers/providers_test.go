@@ -220,6 +220,17 @@ func TestOllamaIsNeverSentMoreThanItHolds(t *testing.T) {
 	}
 }
 
+func TestOllamaIsAskedAtItsRoot(t *testing.T) {
+	server := llmtest.Start(t)
+	for _, path := range []string{"/", "/v1/", "/v1/chat/completions"} {
+		server.Script(llmtest.Reply{Body: `{"models":[{"name":"m","context_length":32768}]}`}, llmtest.Reply{Body: chatAnswer})
+		client := build(t, Settings{Provider: Ollama, BaseURL: server.URL + path, Model: "m"}).Client
+		if _, err := client.Complete(t.Context(), llmtest.Ask(strings.Repeat("word ", 5000))); err != nil || server.Sent()[0].Target != "/api/ps" {
+			t.Errorf("%s: asked %s: %v", path, server.Sent()[0].Target, err)
+		}
+	}
+}
+
 func TestTranscription(t *testing.T) {
 	server := llmtest.Start(t)
 	transcriber := build(t, Settings{Provider: "openai", BaseURL: server.URL, APIKey: "key", Model: "ears"}).Transcriber
