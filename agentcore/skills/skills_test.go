@@ -198,3 +198,19 @@ func BenchmarkFind(b *testing.B) {
 		})
 	}
 }
+
+func FuzzPages(f *testing.F) {
+	f.Add("one two\nthréé four 東京東京東京", uint8(0))
+	f.Fuzz(func(t *testing.T, text string, size uint8) {
+		text, limit := strings.ToValidUTF8(text, ""), int(size)+2*utf8.UTFMax
+		all := pages(text, limit)
+		for _, page := range all {
+			if len(page) > limit || !utf8.ValidString(page) {
+				t.Errorf("a page of %d is %q", limit, page)
+			}
+		}
+		if strings.Join(all, "") != text || text != "" && !hasWord("a "+text+" a", text) {
+			t.Errorf("%q is %q, or is not found", text, all)
+		}
+	})
+}

@@ -231,3 +231,25 @@ func BenchmarkMarkdown(b *testing.B) {
 		})
 	}
 }
+
+func FuzzAddress(f *testing.F) {
+	for _, text := range []string{"<a.test/b c?d e#f>", "//a.test:80", "file:///a", "http://u:p@[::1]"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if u, err := parseURL(text); err == nil && (u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.Fragment != "") {
+			t.Errorf("%q is read as %#v", text, u)
+		}
+	})
+}
+
+func FuzzDocument(f *testing.F) {
+	f.Add([]byte("<meta charset=sjis>\x93\x8c\x00"), "text/html; charset=utf-16", 1)
+	f.Fuzz(func(t *testing.T, data []byte, declared string, offset int) {
+		text, err := decode(data, declared)
+		part, _ := document{text: text}.part(offset)
+		if err != nil || !utf8.ValidString(text+part) || strings.Contains(text, "\x00") {
+			t.Errorf("got %q, of that %q, %v", text, part, err)
+		}
+	})
+}
