@@ -23,5 +23,5 @@ func (a *Agent) check(at place) error {
 	if a.ApprovalMinutes > 7*24*60 {
 		return at.key("approval_minutes").errorf("must be a week at most")
 	}
-	return checkOwners(a.Approvers, at.key("approvers"))
+	return a.Approvers.tidy(at.key("approvers"), AccountID)
 }

@@ -22,14 +22,18 @@ type Budget struct {
 	Unlimited bool             `yaml:"unlimited"`
 }
 
-func (b *Budget) check(place) error { //nolint:unparam // the decoder looks for this signature
-	b.Per, b.Period = strings.ToLower(b.Per), strings.ToLower(b.Period)
+func (b *Budget) check(at place) error {
+	switch b.Per, b.Period = strings.ToLower(b.Per), strings.ToLower(b.Period); b.Per {
+	case "person":
+		return at.key("id").tidy(&b.ID, AccountID)
+	case "chat":
+		return at.key("id").tidy(&b.ID, ChatID)
+	}
 	return nil
 }
 
-// ready has the checks, because a value may come from a variable that only the service has.
+// ready has the other checks, because a value may come from a variable that only the service has.
 func (b *Budget) ready(at place) error {
-	platform, id, _ := strings.Cut(b.ID, ":")
 	switch limited := b.USD != nil || b.Tokens != nil; {
 	case !slices.Contains([]string{"person", "guest", "chat", "task", "all"}, b.Per):
 		return at.key("per").errorf("must be person, guest, chat, task or all")
@@ -44,8 +48,6 @@ func (b *Budget) ready(at place) error {
 		return at.key("id").errorf("expected the task's number, as /tasks shows it")
 	case b.Per == "all" || b.Per == "guest":
 		return at.key("id").errorf("goes only with per: person, chat or task")
-	case id == "" || !slices.Contains(platforms, platform):
-		return at.key("id").errorf("expected platform:id, such as slack:U012AB3CD; /whoami shows it")
 	}
 	return nil
 }

@@ -24,11 +24,18 @@ type Chat struct {
 }
 
 func (c *Chats) check(at place) error {
-	for _, name := range slices.Sorted(maps.Keys(*c)) {
-		if platform, id, _ := strings.Cut(name, ":"); id == "" || !slices.Contains(platforms, platform) {
-			return at.key(name).errorf("expected platform:id, such as slack:C012AB3CD; /whoami in the chat shows it")
+	tidied := Chats{}
+	for _, typed := range slices.Sorted(maps.Keys(*c)) {
+		name, err := ChatID(typed)
+		if err != nil {
+			return at.key(typed).errorf("%w", err)
 		}
+		if _, twice := tidied[name]; twice {
+			return at.key(typed).errorf("another key names the same chat; keep one")
+		}
+		tidied[name] = (*c)[typed]
 	}
+	*c = tidied
 	return nil
 }
 

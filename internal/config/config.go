@@ -176,7 +176,7 @@ func (c *Config) check(at place) (err error) {
 	if c.DataDir, err = at.key("data_dir").file(c.DataDir); err != nil {
 		return err
 	}
-	return checkOwners(c.Owners, at.key("owners"))
+	return c.Owners.tidy(at.key("owners"), AccountID)
 }
 
 func (c *Config) ready(at place) error {

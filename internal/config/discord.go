@@ -34,18 +34,13 @@ func (d *Discord) ready(at place) error {
 	return nil
 }
 
-func checkDiscordIDs(ids IDs, at place, kind string) (err error) {
-	for i, id := range ids {
-		if ids[i], err = discordID(strings.TrimPrefix(id, "discord:"), kind); err != nil {
-			return at.index(i).errorf("%w", err)
-		}
-	}
-	return nil
+func checkDiscordIDs(ids IDs, at place, kind string) error {
+	return ids.tidy(at, func(id string) (string, error) { return discordID(strings.TrimPrefix(id, "discord:"), kind) })
 }
 
 // discordID unwraps a pasted mention, and catches a name, which would silently match nobody.
 func discordID(typed, kind string) (string, error) {
-	if id := strings.Trim(typed, "<@!&>"); allDigits(id) {
+	if id := strings.Trim(typed, "<@!&#>"); allDigits(id) {
 		return id, nil
 	}
 	return "", fmt.Errorf(`expected a Discord id, which is all digits; turn on Developer Mode, right-click, and choose "Copy %s ID"`, kind)

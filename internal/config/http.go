@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"net"
 	"net/url"
@@ -70,22 +71,18 @@ func (h *HTTP) ready(at place) error {
 	if h.Listen != "" && h.APIKey == "" {
 		return at.key("api_key").errorf("is needed, because listen opens a port; make one with: openssl rand -hex 24")
 	}
-	if err := checkKey(h.APIKey, at.key("api_key")); err != nil {
-		return err
+	return checkKey(h.APIKey, at.key("api_key"))
+}
+
+func (w *Webhook) check(at place) error {
+	return cmp.Or(at.key("chat").tidy(&w.Chat, ChatID), at.key("person").tidy(&w.Person, AccountID))
+}
+
+func (w *Webhook) ready(at place) error {
+	if w.Chat == "" {
+		return at.key("chat").errorf("is needed, as platform:id; /whoami in the chat shows it")
 	}
-	for _, name := range slices.Sorted(maps.Keys(h.Webhooks)) {
-		hook, at := h.Webhooks[name], at.key("webhooks").key(name)
-		for key, value := range map[string]string{"chat": hook.Chat, "person": hook.Person} {
-			platform, id, _ := strings.Cut(value, ":")
-			if (value != "" || key == "chat") && (id == "" || !slices.Contains(platforms, platform)) {
-				return at.key(key).errorf("expected platform:id; /whoami in the chat shows it")
-			}
-		}
-		if err := checkKey(hook.Key, at.key("key")); err != nil {
-			return err
-		}
-	}
-	return nil
+	return checkKey(w.Key, at.key("key"))
 }
 
 func checkKey(key Secret, at place) error {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -40,37 +41,54 @@ func joinAccount(node *yaml.Node) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Line: node.Line, Value: node.Content[0].Value + ":" + node.Content[1].Value}
 }
 
-var platforms = []string{"slack", "discord", "whatsapp", "terminal"}
+// AccountID reads an account or a role as people type it, and returns platform:id as paws
+// stores it. It refuses a name, which would silently match nobody.
+func AccountID(typed string) (string, error) { return qualified(typed, false) }
 
-// checkOwners also brings each owner into the form platform:id.
-func checkOwners(owners IDs, at place) error {
-	for i, owner := range owners {
-		platform, id, _ := strings.Cut(owner, ":")
-		platform, id = strings.ToLower(strings.TrimSpace(platform)), strings.TrimSpace(id)
-		if id == "" {
-			return at.index(i).errorf("expected platform:id, such as slack:U012AB3CD")
+// ChatID is AccountID for a direct chat, a group or a channel.
+func ChatID(typed string) (string, error) { return qualified(typed, true) }
+
+func qualified(typed string, chat bool) (_ string, err error) {
+	platform, id, _ := strings.Cut(typed, ":")
+	platform, id = strings.ToLower(strings.TrimSpace(platform)), strings.TrimSpace(id)
+	switch {
+	case id == "" && chat:
+		err = errors.New("expected platform:id, such as slack:C012AB3CD; /whoami in the chat shows it")
+	case id == "":
+		err = errors.New("expected platform:id, such as slack:U012AB3CD")
+	case platform == "slack":
+		id, err = slackID(id)
+	case platform == "discord" && chat:
+		id, err = discordID(id, "Channel")
+	case platform == "discord":
+		id, err = discordID(id, "User")
+	case platform == "whatsapp":
+		if !chat || !isWhatsAppGroup(id) {
+			id, err = WhatsAppID(id)
 		}
-		if !slices.Contains(platforms, platform) {
-			return at.index(i).errorf("unknown platform; %s", Suggest(platform, platforms))
+	case platform != "terminal":
+		err = errors.New("unknown platform; " + Suggest(platform, []string{"slack", "discord", "whatsapp", "terminal"}))
+	}
+	return platform + ":" + id, err
+}
+
+// tidy replaces each id with what read makes of it.
+func (ids *IDs) tidy(at place, read func(typed string) (string, error)) (err error) {
+	for i, id := range *ids {
+		if (*ids)[i], err = read(id); err != nil {
+			return at.index(i).errorf("%w", err)
 		}
-		if platform == "slack" {
-			if err := checkSlackID(id); err != nil {
-				return at.index(i).errorf("%w", err)
-			}
-		}
-		if platform == "discord" {
-			var err error
-			if id, err = discordID(id, "User"); err != nil {
-				return at.index(i).errorf("%w", err)
-			}
-		}
-		if platform == "whatsapp" {
-			var err error
-			if id, err = WhatsAppID(id); err != nil {
-				return at.index(i).errorf("%w", err)
-			}
-		}
-		owners[i] = platform + ":" + id
+	}
+	return nil
+}
+
+// tidy replaces an id that may be left out with what read makes of it.
+func (p place) tidy(id *string, read func(typed string) (string, error)) (err error) {
+	if *id == "" {
+		return nil
+	}
+	if *id, err = read(*id); err != nil {
+		return p.errorf("%w", err)
 	}
 	return nil
 }

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"cmp"
+	"errors"
 	"maps"
 	"net/url"
 	"os"
@@ -174,17 +176,17 @@ func (s *MCPServer) checkCommand(at place) (err error) {
 }
 
 func (s *MCPServer) checkGrant(at place) error {
-	for i, role := range s.Roles {
-		if name := strings.TrimSuffix(strings.ToLower(role), "s"); slices.Contains([]string{"owner", "member", "guest"}, name) {
-			s.Roles[i] = name
-		} else if checkOwners(s.Roles[i:i+1], at) != nil {
-			return at.key("roles").index(i).errorf("expected member, guest, or a platform's role such as discord:1234")
-		}
+	return cmp.Or(s.Roles.tidy(at.key("roles"), roleID), s.Accounts.tidy(at.key("accounts"), AccountID), s.Chats.tidy(at.key("chats"), ChatID))
+}
+
+func roleID(typed string) (string, error) {
+	if name := strings.TrimSuffix(strings.ToLower(typed), "s"); slices.Contains([]string{"owner", "member", "guest"}, name) {
+		return name, nil
 	}
-	if err := checkOwners(s.Accounts, at.key("accounts")); err != nil {
-		return err
+	if id, err := AccountID(typed); err == nil {
+		return id, nil
 	}
-	return checkOwners(s.Chats, at.key("chats"))
+	return "", errors.New("expected member, guest, or a platform's role such as discord:1234")
 }
 
 func (s *MCPServer) ready(at place) error {

@@ -130,10 +130,10 @@ func (m *Mount) ready(at place) error {
 }
 
 func (t *TerminalTool) check(at place) error {
-	return errors.Join(checkOwners(t.Accounts, at.key("accounts")), checkOwners(t.Roles, at.key("roles")), checkOwners(t.Chats, at.key("chats")))
+	return errors.Join(t.Accounts.tidy(at.key("accounts"), AccountID), t.Roles.tidy(at.key("roles"), AccountID), t.Chats.tidy(at.key("chats"), ChatID))
 }
 
-func (s *NamedSecret) check(at place) error { return checkOwners(s.Chats, at.key("chats")) }
+func (s *NamedSecret) check(at place) error { return s.Chats.tidy(at.key("chats"), ChatID) }
 
 func (s *NamedSecret) ready(at place) error {
 	if len(s.Value) < 8 {

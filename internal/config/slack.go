@@ -16,11 +16,8 @@ type Slack struct {
 }
 
 func (s *Slack) check(at place) error {
-	for i, id := range s.Allow {
-		s.Allow[i] = strings.TrimPrefix(id, "slack:")
-		if err := checkSlackID(s.Allow[i]); err != nil {
-			return at.key("allow").index(i).errorf("%w", err)
-		}
+	if err := s.Allow.tidy(at.key("allow"), func(id string) (string, error) { return slackID(strings.TrimPrefix(id, "slack:")) }); err != nil {
+		return err
 	}
 	return at.key("api_url").url(s.APIURL)
 }
@@ -35,10 +32,11 @@ func (s *Slack) ready(at place) error {
 	return nil
 }
 
-// checkSlackID catches a name or address, which would silently match nobody.
-func checkSlackID(id string) error {
-	if strings.TrimLeftFunc(id, inVariableName) != "" {
-		return errors.New(`expected one Slack id such as U012AB3CD; a profile's menu has "Copy member ID"`)
+// slackID catches a name or address, which would silently match nobody. In lower case, only a digit tells an id from a name.
+func slackID(typed string) (string, error) {
+	id := strings.ToUpper(typed)
+	if strings.TrimLeftFunc(typed, inVariableName) != "" || id != typed && !strings.ContainsAny(id, "0123456789") {
+		return "", errors.New(`expected one Slack id such as U012AB3CD; a profile's menu has "Copy member ID", and /whoami shows a chat's`)
 	}
-	return nil
+	return id, nil
 }

@@ -18,7 +18,7 @@ type WebSearch struct {
 	URL      string `yaml:"url"`
 }
 
-func (w *Web) check(at place) error { return checkOwners(w.Guests, at.key("guests")) }
+func (w *Web) check(at place) error { return w.Guests.tidy(at.key("guests"), ChatID) }
 
 func (s *WebSearch) check(at place) error {
 	if s.Provider = strings.ToLower(s.Provider); s.Provider != "" && s.Provider != "brave" && s.Provider != "searxng" {

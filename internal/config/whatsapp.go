@@ -12,13 +12,13 @@ type WhatsApp struct {
 	Allow IDs `yaml:"allow"`
 }
 
-func (w *WhatsApp) check(at place) (err error) {
-	for i, id := range w.Allow {
-		if w.Allow[i], err = WhatsAppID(strings.TrimPrefix(id, "whatsapp:")); err != nil {
-			return at.key("allow").index(i).errorf("%w", err)
-		}
-	}
-	return nil
+func (w *WhatsApp) check(at place) error {
+	return w.Allow.tidy(at.key("allow"), func(id string) (string, error) { return WhatsAppID(strings.TrimPrefix(id, "whatsapp:")) })
+}
+
+func isWhatsAppGroup(id string) bool {
+	group, ok := strings.CutSuffix(id, "@g.us")
+	return ok && allDigits(strings.Replace(group, "-", "", 1))
 }
 
 // noLeadingZero lists the two-digit country codes after which a number never starts with 0.

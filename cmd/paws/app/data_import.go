@@ -82,7 +82,7 @@ func (a *App) importOwner(typed string) (owner people.Person, err error) {
 		accounts = []string{account}
 	}
 	for i, account := range accounts {
-		p, err := a.personOf(a.db, qualifiedAccount(account))
+		p, err := a.personOf(a.db, account)
 		switch {
 		case err != nil:
 			return p, err

@@ -2,12 +2,12 @@ package app
 
 import (
 	"slices"
-	"strings"
 
 	"paws/agentcore"
 	"paws/bridges"
 	"paws/cmd/paws/server"
 	"paws/coordinator"
+	"paws/coordinator/chats"
 )
 
 // httpParts is what the App keeps for the HTTP port.
@@ -47,8 +47,7 @@ func (a *App) addHTTP() error {
 func (a *App) webhooks() (map[string]server.Webhook, error) {
 	hooks := map[string]server.Webhook{}
 	for name, w := range a.cfg.HTTP.Webhooks {
-		hook := server.Webhook{Key: string(w.Key), Person: qualifiedAccount(w.Person)}
-		hook.Chat.Platform, hook.Chat.ID, _ = strings.Cut(w.Chat, ":")
+		hook := server.Webhook{Chat: chats.ParseKey(w.Chat), Person: w.Person, Key: string(w.Key)}
 		bridge := a.coordinator.Bridges[hook.Chat.Platform]
 		if _, live := bridge.(bridges.Live); bridge == nil || live {
 			return nil, a.cfg.Errorf("http.webhooks."+name+".chat", "must be on a platform that has a section under bridges")

@@ -50,15 +50,17 @@ func (l *Logins) TerminalAccounts(named []string) ([]string, error) {
 	if len(named) == 0 && len(owners) == 1 {
 		return append(accounts, owners[0]), nil
 	}
-	bare := strings.NewReplacer(" ", "", "-", "", "+", "", "(", "", ")", "").Replace // as phone numbers are typed
 	owners = append(owners, accounts[0])
 	for _, name := range named {
-		i := slices.IndexFunc(owners, func(owner string) bool { return strings.EqualFold(bare(owner), bare(name)) })
-		if i < 0 {
+		account, err := config.AccountID(name)
+		if err != nil {
+			return nil, fmt.Errorf("--owner %s: %w", name, err)
+		}
+		if !slices.Contains(owners, account) {
 			return nil, fmt.Errorf("--owner %s is not among the owners, who are %s", name, strings.Join(owners, ", "))
 		}
-		if !slices.Contains(accounts, owners[i]) {
-			accounts = append(accounts, owners[i])
+		if !slices.Contains(accounts, account) {
+			accounts = append(accounts, account)
 		}
 	}
 	return accounts, nil

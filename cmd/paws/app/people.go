@@ -13,7 +13,7 @@ const terminalOwner = terminal.Platform + ":" + terminal.Owner
 func (a *App) people() *people.Directory {
 	rules := people.Rules{
 		// Whoever can reach the terminal bridge can read the data folder anyway.
-		Owners:     []string{terminalOwner},
+		Owners:     append([]string{terminalOwner}, a.cfg.Owners...),
 		Timezone:   a.cfg.Timezone.Location,
 		MemberRate: people.Rate(a.cfg.Limits.MemberRate()),
 		GuestRate:  people.Rate(a.cfg.Limits.GuestRate()),
@@ -21,9 +21,6 @@ func (a *App) people() *people.Directory {
 	}
 	for room, chat := range a.cfg.Chats {
 		rules.Groups[room] = people.Group{Open: chat.Open, Always: chat.Activation == "always"}
-	}
-	for _, owner := range a.cfg.Owners {
-		rules.Owners = append(rules.Owners, qualifiedAccount(owner))
 	}
 	if s := a.cfg.Bridges.Slack; s != nil {
 		rules.Members = append(rules.Members, accounts(slack.Platform, s.Allow)...)

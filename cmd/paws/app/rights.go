@@ -17,7 +17,7 @@ func atLeast(role people.Role) func(coordinator.Origin) bool {
 func listed(o coordinator.Origin, accounts, roles, chats []string) bool {
 	chat := o.Message.Chat
 	return slices.Contains(chats, chat.Room()) ||
-		slices.ContainsFunc(accounts, func(typed string) bool { return slices.Contains(o.Person.Accounts, qualifiedAccount(typed)) }) ||
+		slices.ContainsFunc(accounts, func(account string) bool { return slices.Contains(o.Person.Accounts, account) }) ||
 		slices.ContainsFunc(o.Message.Sender.Roles, func(role string) bool { return slices.Contains(roles, chat.Platform+":"+role) })
 }
 

@@ -3,14 +3,17 @@ package app
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 
 	"paws/bridges"
 	"paws/bridges/terminal"
 	"paws/cmd/paws/control"
 	"paws/coordinator"
+	"paws/coordinator/chats"
 	"paws/coordinator/people"
 	"paws/coordinator/schedule"
+	"paws/internal/config"
 	"paws/internal/database"
 )
 
@@ -61,6 +64,22 @@ func taskOperator() schedule.Asker {
 }
 
 func (a *App) listTasks(_ context.Context, f schedule.Filter) (page []TaskAnswer, err error) {
+	if f.Person != "" {
+		account, err := config.AccountID(f.Person)
+		if err != nil {
+			return nil, fmt.Errorf("--person: %w", err)
+		}
+		person, err := a.personOf(a.db, account) // tasks are kept under the first of the linked accounts
+		if err != nil {
+			return nil, err
+		}
+		f.Person = person.ID
+	}
+	if f.Room != "" {
+		if f.Room, err = config.ChatID(f.Room); err != nil {
+			return nil, fmt.Errorf("--chat: %w", err)
+		}
+	}
 	tasks, err := schedule.List(a.db, f)
 	for i := range tasks {
 		page = append(page, TaskAnswer{Task: &tasks[i], Text: a.tasks.Line(taskOperator(), &tasks[i])})
@@ -72,8 +91,11 @@ func (a *App) addTask(ctx context.Context, n NewTask) (_ TaskAnswer, err error) 
 	asker := taskOperator()
 	if n.Chat != "" {
 		room, thread, _ := strings.Cut(n.Chat, "/")
-		platform, id, _ := strings.Cut(room, ":")
-		asker.Chat = bridges.Chat{Platform: strings.ToLower(platform), ID: id, Thread: thread}
+		if room, err = config.ChatID(room); err != nil {
+			return TaskAnswer{}, fmt.Errorf("the task needs a chat: %w", err)
+		}
+		asker.Chat = chats.ParseKey(room)
+		asker.Chat.Thread = thread
 		asker.Direct = n.Direct || asker.Chat.Platform == terminal.Platform
 	}
 	account := asker.Person.ID
