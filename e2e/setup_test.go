@@ -90,6 +90,7 @@ func (c *console) answer(question, text string) {
 
 const (
 	pairingCode = `\w{4}-\w{4}-\w{4}`
+	rightCode   = "That is the right code."
 	choice      = "Number or name: "
 )
 
@@ -149,6 +150,9 @@ func TestSetupLeadsToAFirstSlackAnswer(t *testing.T) {
 	chat.say("`" + strings.ToLower(code) + "`")
 	chat.say("hello") // before set-up has saved the owner
 	c.answer("(?s)slack:"+slackOwner+" is now an owner.*"+choice, "done")
+	if got := chat.await(1); len(got) != 1 || !strings.Contains(got[0], rightCode) {
+		t.Errorf("the code was answered with %q", got)
+	}
 	c.answer("Start it now", "")
 	chat.Await("the answer", func() bool { return slices.Contains(chat.replies(), "re: hello") })
 
@@ -174,6 +178,9 @@ func TestSetupLeadsToAFirstSlackAnswer(t *testing.T) {
 	chat.Await("the second owner's answer", func() bool {
 		return slices.ContainsFunc(chat.Replies(fakeslack.DirectChat("USECOND")), func(m fakeslack.Message) bool { return m.Text == "re: me too" })
 	})
+	if got := chat.Replies(fakeslack.DirectChat("USECOND")); len(got) != 2 || !strings.Contains(got[0].Text, rightCode) {
+		t.Errorf("the second owner got %v", got)
+	}
 	if strings.Contains(in.read(path), "UOTHER") || model.Bill().Calls != 2 { // no code has reached the model
 		t.Errorf("after %d model calls the config is\n%s", model.Bill().Calls, in.read(path))
 	}
@@ -213,7 +220,7 @@ func TestSetupAddsDiscordAndAnOwnWhatsApp(t *testing.T) {
 	c.answer("your own number", "yes")
 	c.answer(`(?s)whatsapp:\+15550100000 is now an owner.*`+choice, "5")
 	c.answer("Start it now", "y")
-	if got := d.await(fakediscord.DirectChat(discordOwner), "hello"); len(got) != 1 {
+	if got := d.await(fakediscord.DirectChat(discordOwner), "hello"); len(got) != 2 || !strings.Contains(got[0], rightCode) {
 		t.Errorf("the replies are %q, with the config\n%s", got, in.read(path))
 	}
 	in.await("a healthy service", func() bool { return in.run("", "status").code == 0 })

@@ -1,11 +1,14 @@
 package app
 
 import (
+	"context"
+
 	"paws/bridges"
 	"paws/bridges/discord"
 	"paws/bridges/slack"
 	"paws/bridges/terminal"
 	"paws/coordinator"
+	"paws/internal/database"
 )
 
 // bridges makes the configured bridges. That takes no I/O.
@@ -26,6 +29,17 @@ func (a *App) bridges() map[string]bridges.Bridge {
 		all[coordinator.RemotePlatform] = new(coordinator.RemoteBridge)
 	}
 	return all
+}
+
+// announce posts a text, unless it is empty, outside any turn.
+func (a *App) announce(chat bridges.Chat, text string) {
+	if text == "" {
+		return
+	}
+	err := a.db.Write(context.Background(), func(tx *database.Tx) error { return a.coordinator.Announce(tx, chat, "", text) })
+	if err != nil {
+		a.log.Error("cannot post a notice", "chat", chat.Key(), "error", err)
+	}
 }
 
 // chatCommands lists the commands, for a bridge that is running.

@@ -101,11 +101,11 @@ func (c *loginChat) signIn(ctx context.Context, p *chatSignIn, chat bridges.Chat
 		c.mu.Lock()
 		p.attempt = attempt
 		c.mu.Unlock()
-		c.announce(chat, fmt.Sprintf("%s: <%s>\n\nYour browser may end on a page that does not load. Then paste that page's whole address here, "+
+		c.app.announce(chat, fmt.Sprintf("%s: <%s>\n\nYour browser may end on a page that does not load. Then paste that page's whole address here, "+
 			"within 15 minutes. I do not keep it, and no model sees it.", s.Label(), attempt.URL))
 	}
 	s.EnterCode = func(d subscription.Device) {
-		c.announce(chat, fmt.Sprintf("Open <%s> and enter `%s` within 15 minutes.", d.URL, d.UserCode))
+		c.app.announce(chat, fmt.Sprintf("Open <%s> and enter `%s` within 15 minutes.", d.URL, d.UserCode))
 	}
 	text, err := c.app.logins().SignIn(ctx, s)
 	switch {
@@ -195,7 +195,7 @@ func (c *loginChat) start(key string, chat bridges.Chat, work func(context.Conte
 		}
 		c.app.secrets.Add(p.code)
 		c.mu.Unlock()
-		c.announce(chat, text)
+		c.app.announce(chat, text)
 	})
 }
 
@@ -208,16 +208,6 @@ func (c *loginChat) cancel(key string) (found bool) {
 		delete(c.pending, key)
 	}
 	return p != nil
-}
-
-func (c *loginChat) announce(chat bridges.Chat, text string) {
-	if text == "" {
-		return
-	}
-	err := c.app.db.Write(context.Background(), func(tx *database.Tx) error { return c.app.coordinator.Announce(tx, chat, "", text) })
-	if err != nil {
-		c.app.log.Error("cannot report on a sign-in", "chat", chat.Key(), "error", err)
-	}
 }
 
 // close ends the work, whose last words go out after the next start.

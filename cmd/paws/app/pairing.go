@@ -29,13 +29,18 @@ const CodeLife = 10 * time.Minute
 // pairStream, followed by a platform, names the control stream that gives PairSteps.
 const pairStream = "pair."
 
-// PairStep is news of a pairing. One of its fields is set.
+// PairStep is news of a pairing. One of its exported fields is set.
 type PairStep struct {
 	Note    string `json:"note,omitempty"` // why the bridge has not connected yet
 	Code    string `json:"code,omitempty"`
 	Account string `json:"account,omitempty"` // who has sent the code
 	Error   string `json:"error,omitempty"`
+
+	chat bridges.Chat // where the code was sent
 }
+
+// codeAccepted claims no more than is known: only set-up can say whether it has saved the owner.
+const codeAccepted = "That is the right code. Go back to `paws setup` to finish."
 
 // Pair shows a one-time code, and gives keep the account that sends it in a direct chat. It uses the
 // running service, or else runs the platform's bridge itself, so other messages are handled as ever.
@@ -88,7 +93,7 @@ type watch struct {
 // pairing is one code.
 type pairing struct {
 	code    string
-	sender  atomic.Pointer[string]
+	sent    atomic.Pointer[bridges.Message] // the message that held it
 	matched chan struct{}
 	over    <-chan struct{}
 }
@@ -159,18 +164,18 @@ func (w *watch) Admit(ctx context.Context, messages []bridges.Message, cursors [
 		return w.Intake.Admit(ctx, messages, cursors)
 	}
 	messages = slices.Clone(messages)
-	if at := slices.IndexFunc(messages, p.matches); at >= 0 && p.sender.Load() == nil {
+	if at := slices.IndexFunc(messages, p.matches); at >= 0 && p.sent.Load() == nil {
 		// Recorded like a bot's, the code starts no turn, now or when history is read again.
 		messages[at].Sender.Bot, messages[at].Text = true, ""
 		if err := w.Intake.Admit(ctx, messages[:at+1], nil); err != nil {
 			return err
 		}
-		if p.sender.CompareAndSwap(nil, &messages[at].Sender.ID) {
+		if p.sent.CompareAndSwap(nil, new(messages[at])) {
 			close(p.matched)
 		}
 		messages = messages[at+1:]
 	}
-	if sender := p.sender.Load(); sender != nil && slices.ContainsFunc(messages, func(m bridges.Message) bool { return m.Sender.ID == *sender }) {
+	if sent := p.sent.Load(); sent != nil && slices.ContainsFunc(messages, func(m bridges.Message) bool { return m.Sender.ID == sent.Sender.ID }) {
 		select {
 		case <-p.over:
 		case <-ctx.Done():
@@ -198,22 +203,18 @@ func (p *pairing) matches(m bridges.Message) bool {
 func (a *App) addPairing() error {
 	for platform, w := range a.pairings {
 		a.control.HandleStream(pairStream+platform, func(ctx context.Context, conn net.Conn) {
-			ctx, cancel := context.WithCancel(ctx)
-			defer cancel()
-			go func() { // until either side hangs up
-				_, _ = io.Copy(io.Discard, conn)
-				cancel()
-			}()
-			tell := func(step PairStep) { _ = json.NewEncoder(conn).Encode(step) } //nolint:errchkjson // the reader has left
-			err := fmt.Errorf("a chat holds the data folder, so %s is not connected; leave that chat first", platform)
-			if only := a.coordinator.Only; only == "" || only == platform {
-				err = w.pair(ctx, platform, func(step PairStep) {
-					step.Note = a.secrets.Mask(step.Note)
-					tell(step)
-				})
+			ctx, send := control.Feed[PairStep](ctx, conn)
+			tell := func(step PairStep) {
+				if step.Account != "" { // first, since set-up stops this App once it has the account
+					a.announce(step.chat, codeAccepted)
+				}
+				step.Note, step.Error = a.secrets.Mask(step.Note), a.secrets.Mask(step.Error)
+				send(step)
 			}
-			if err != nil {
-				tell(PairStep{Error: a.secrets.Mask(err.Error())})
+			if only := a.coordinator.Only; only != "" && only != platform {
+				tell(PairStep{Error: "a chat holds the data folder, so " + platform + " is not connected; leave that chat first"})
+			} else if err := w.pair(ctx, platform, tell); err != nil {
+				tell(PairStep{Error: err.Error()})
 			}
 		})
 	}
@@ -245,7 +246,8 @@ func (w *watch) pair(ctx context.Context, platform string, tell func(PairStep)) 
 		select {
 		case <-w.changed:
 		case <-p.matched:
-			tell(PairStep{Account: platform + ":" + *p.sender.Load()})
+			sent := p.sent.Load()
+			tell(PairStep{Account: platform + ":" + sent.Sender.ID, chat: sent.Chat})
 			<-ctx.Done()
 			return nil
 		case <-ctx.Done():

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"sync"
 
-	"paws/bridges"
 	"paws/bridges/whatsapp"
+	"paws/cmd/paws/control"
 )
 
 // WhatsAppLoginStream names the control stream that links WhatsApp. It takes the phone
@@ -33,7 +33,7 @@ type whatsAppParts struct {
 }
 
 // whatsAppBridge also serves a login that comes before the config names WhatsApp.
-func (a *App) whatsAppBridge() bridges.Bridge {
+func (a *App) whatsAppBridge() *whatsapp.Bridge {
 	a.makeWhatsApp.Do(func() {
 		people := a.ownersOn(whatsapp.Platform)
 		if w := a.cfg.Bridges.WhatsApp; w != nil {
@@ -61,15 +61,8 @@ func (a *App) loginWhatsApp(ctx context.Context, conn net.Conn) {
 	if json.NewDecoder(io.LimitReader(conn, 1024)).Decode(&phone) != nil {
 		return
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go func() { // until either side hangs up
-		_, _ = io.Copy(io.Discard, conn)
-		cancel()
-	}()
-	tell := func(step WhatsAppLoginStep) { _ = json.NewEncoder(conn).Encode(step) } //nolint:errchkjson // the reader has left
-	a.whatsAppBridge()
-	account, err := a.whatsApp.Login(ctx, phone, func(prompt whatsapp.Prompt) { tell(WhatsAppLoginStep{Prompt: prompt}) })
+	ctx, tell := control.Feed[WhatsAppLoginStep](ctx, conn)
+	account, err := a.whatsAppBridge().Login(ctx, phone, func(prompt whatsapp.Prompt) { tell(WhatsAppLoginStep{Prompt: prompt}) })
 	if a.db.Shared() { // even one that failed may have displaced the holder's connection
 		err = errors.Join(err, publish(context.WithoutCancel(ctx), a.db, whatsAppLoginTopic, "done"))
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"os"
@@ -67,6 +68,17 @@ func (s *Server) HandleStream(name string, handler func(context.Context, net.Con
 		s.streams = map[string]func(context.Context, net.Conn){}
 	}
 	s.streams[name] = handler
+}
+
+// Feed is for a stream's handler that only writes from now on. It returns a context that also ends
+// when the client hangs up, and a function that sends one value as JSON.
+func Feed[T any](ctx context.Context, conn net.Conn) (context.Context, func(T)) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() { // the server closes conn when the handler returns
+		defer cancel()
+		_, _ = io.Copy(io.Discard, conn)
+	}()
+	return ctx, func(value T) { _ = json.NewEncoder(conn).Encode(value) } //nolint:errchkjson // the reader has left
 }
 
 // Listen opens the socket and returns; the server then answers until Close. ctx bounds

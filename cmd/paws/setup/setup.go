@@ -172,7 +172,7 @@ func (s *Setup) pair(ctx context.Context, platform string) error {
 			return
 		}
 		s.Say("\nTo become an owner, send the bot this code in a direct chat, within %.0f minutes:\n\n    %s\n\n"+
-			"Whoever sends it first may do everything. The bot does not reply to it; the result shows here.\n"+
+			"Whoever sends it first may do everything.\n"+
 			"What a stranger writes before it gets no answer, then or later.", app.CodeLife.Minutes(), step.Code)
 	}, func(account string) error { return s.saveOwner(ctx, account) })
 }
