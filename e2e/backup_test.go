@@ -146,7 +146,8 @@ func TestOnPostgresABackupHoldsFilesAndSaysSo(t *testing.T) {
 	db.number(`UPDATE events SET time = 1000 WHERE conversation = 1 RETURNING 0`)
 	paws.set("retention", "{conversations: 1d, set_aside: 1d, idle_threads: 1d}")
 	paws.prints([]string{"tidy"}, "Conversations deleted: 1")
-	paws.prints([]string{"forget", "terminal:owner", "--yes"}, "Conversations: 1. Notes: 2.")
+	migrated := paws.write(filepath.Join(paws.dataDir, "paws.db"), "")
+	paws.prints([]string{"forget", "terminal:owner", "--yes"}, "Conversations: 1. Notes: 2.", migrated+" holds data from before")
 	if left := db.number(`SELECT (SELECT count(*) FROM events) + (SELECT count(*) FROM memory_words)`); left != 0 || paws.usage().Calls != 3 {
 		t.Errorf("%v rows are left, and the totals are %+v", left, paws.usage())
 	}

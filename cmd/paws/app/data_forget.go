@@ -112,11 +112,19 @@ func (a *App) forget(ctx context.Context, request ForgetRequest) (f Forgotten, e
 	}
 	entries, listErr := os.ReadDir(a.cfg.DataDir)
 	for _, entry := range entries {
-		if strings.Contains(entry.Name(), "before-upgrade-") || strings.HasPrefix(entry.Name(), "before-restore-") {
+		if a.isCopy(entry.Name()) {
 			f.Copies = append(f.Copies, a.path(entry.Name()))
 		}
 	}
 	return f, errors.Join(err, listErr)
+}
+
+// isCopy reports whether an entry of the data folder holds an earlier state of the database. The
+// hidden ones are left by a command that was killed, and SQLite's files by "paws migrate".
+func (a *App) isCopy(name string) bool {
+	prefixes := []string{databaseFile + ".before-upgrade-", "before-restore-", ".restore-", ".migrate-"}
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) ||
+		a.db.Shared() && (name == databaseFile || name == databaseFile+"-wal")
 }
 
 // filesOf returns a room's workspace, its browser profile, and the file editor's undo history.
