@@ -124,6 +124,30 @@ func TestAMoveToAnotherMachineLosesNoMessage(t *testing.T) {
 	chat.expectOnly("re: before", "re: meanwhile")
 }
 
+func TestTheWhatsAppLinkMovesWithABackup(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	paws.useModel(repeat)
+	chat := paws.useWhatsApp()
+	chat.link()
+	server := paws.serve()
+	chat.owner.Say("before")
+	chat.AwaitShown(chat.owner.Number, 1)
+	paws.prints([]string{"backup", "live.zip"}, "keys of the WhatsApp link")
+	server.kill() // so that the newest keys are only in the log beside whatsapp.db
+	paws.output("", "backup", "b.zip")
+	chat.owner.Say("meanwhile")
+	paws.must(os.RemoveAll(paws.dataDir))
+
+	paws.prints([]string{"restore", "live.zip"}, "only one copy of the WhatsApp link")
+	paws.prints([]string{"restore", "--force", "--resume", "b.zip"}, "before-restore-")
+	if info, err := os.Stat(filepath.Join(paws.dataDir, "whatsapp.db")); err != nil || info.Mode() != 0o600 {
+		t.Errorf("the keys are in %v: %v", info, err)
+	}
+	paws.serve()
+	chat.expectOnly(chat.owner, "before", "meanwhile")
+}
+
 func TestOnPostgresABackupHoldsFilesAndSaysSo(t *testing.T) {
 	t.Parallel()
 	paws := install(t)
