@@ -25,7 +25,8 @@ x-node: &node
     PAWS_CONFIG: /etc/paws/config.yaml
     DATABASE_URL: postgres://paws:${POSTGRES_PASSWORD:?set it in deploy/.env}@postgres/paws?sslmode=disable
   volumes:
-    - ./config.yaml:/etc/paws/config.yaml:ro
+    # The short form would make a folder in the place of a missing file.
+    - {type: bind, source: ./config.yaml, target: /etc/paws/config.yaml, read_only: true, bind: {create_host_path: false}}
     - home:/var/lib/paws # workspaces, media and sign-ins, which every node must see
   depends_on:
     postgres:
