@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -20,6 +21,9 @@ import (
 func (c *cli) conversations() *cobra.Command {
 	var search app.Search
 	list := func(cmd *cobra.Command, _ []string) error {
+		if search.Limit < 1 {
+			return errors.New("--limit must be 1 or more")
+		}
 		found, err := call[[]chats.Conversation](cmd.Context(), c, app.ConversationsCall, search)
 		if err != nil {
 			return err

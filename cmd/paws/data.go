@@ -1,10 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -16,10 +14,6 @@ import (
 	"paws/coordinator"
 )
 
-func (c *cli) dataCommands() []*cobra.Command {
-	return []*cobra.Command{c.backup(), c.restore(), c.tidy(), c.forget(), c.importHome()}
-}
-
 func (c *cli) backup() *cobra.Command {
 	var force bool
 	cmd := &cobra.Command{
@@ -29,11 +23,7 @@ func (c *cli) backup() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			version := cmd.Root().Version
-			if info, ok := debug.ReadBuildInfo(); ok {
-				version = cmp.Or(version, info.Main.Version)
-			}
-			written, err := backup.Write(cmd.Context(), app.InstallationOf(cfg), args[0], version, force)
+			written, err := backup.Write(cmd.Context(), app.InstallationOf(cfg), args[0], buildVersion(), force)
 			if err == nil {
 				describeBackup(args[0], written)
 			}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -14,7 +13,6 @@ import (
 
 	"paws/agentcore"
 	"paws/cmd/paws/app"
-	"paws/cmd/paws/control"
 	"paws/cmd/paws/importer"
 	"paws/internal/config"
 )
@@ -83,10 +81,5 @@ func importRecords(ctx context.Context, cfg config.Config, request app.ImportReq
 		}
 		defer func() { _ = os.RemoveAll(cfg.DataDir) }()
 	}
-	client, done, err := app.Connect(ctx, &cfg, app.Offline, io.Discard)
-	if err != nil {
-		return imported, err
-	}
-	imported, err = control.Call[app.Imported](ctx, client, app.ImportCall, request)
-	return imported, errors.Join(err, done())
+	return callWith[app.Imported](ctx, &cfg, app.ImportCall, request)
 }

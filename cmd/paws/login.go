@@ -17,13 +17,8 @@ import (
 	"paws/subscription"
 )
 
-func (c *cli) loginCommands() []*cobra.Command {
-	login := &cobra.Command{
-		Use: "login", Short: "Sign in to a model provider, or link WhatsApp",
-		// Without these, cobra would answer a mistyped provider with the help and success.
-		Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	login.AddCommand(c.loginChatGPT(), c.loginWhatsApp(),
+func (c *cli) login() *cobra.Command {
+	return group("login", "Sign in to a model provider, or link WhatsApp", c.loginChatGPT(), c.loginWhatsApp(),
 		c.withLogins(app.OpenRouter, "Sign in to OpenRouter, which makes an API key", func(ctx context.Context, l *app.Logins, _ []string) (string, error) {
 			return signIn(ctx, l, app.SignIn{Provider: app.OpenRouter})
 		}),
@@ -35,11 +30,14 @@ func (c *cli) loginCommands() []*cobra.Command {
 			return strings.Join(models, "\n"), err
 		}),
 	)
+}
+
+func (c *cli) logout() *cobra.Command {
 	logout := c.withLogins("logout [chatgpt|openrouter]", "Sign out of a model provider", func(ctx context.Context, l *app.Logins, args []string) (string, error) {
 		return l.Logout(ctx, strings.Join(args, ""))
 	})
 	logout.Args = cobra.MaximumNArgs(1)
-	return []*cobra.Command{login, logout}
+	return logout
 }
 
 // withLogins makes a command that prints what run returns.

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"paws/cmd/paws/app"
-	"paws/cmd/paws/control"
 	"paws/internal/config"
 )
 
@@ -35,17 +34,12 @@ func (c *cli) loginWhatsApp() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			client, done, err := app.Connect(cmd.Context(), cfg, app.Offline, io.Discard)
-			if err != nil {
-				return err
-			}
-			cmd.SetOut(cmd.OutOrStdout()) // or cobra prints to stderr
-			cmd.Println(whatsAppRisk)
-			last, err := linkWhatsApp(cmd, client, phone)
+			fmt.Println(whatsAppRisk)
+			last, err := linkWhatsApp(cmd.Context(), cfg, phone)
 			if err == nil {
-				describeWhatsApp(cmd, last, cfg.Bridges.WhatsApp != nil)
+				describeWhatsApp(last, cfg.Bridges.WhatsApp != nil)
 			}
-			return errors.Join(err, done())
+			return err
 		},
 	}
 	cmd.Flags().StringVar(&phone, "phone", "", "the `number` to link, to type a code into the phone instead of scanning one")
@@ -53,13 +47,18 @@ func (c *cli) loginWhatsApp() *cobra.Command {
 }
 
 // linkWhatsApp shows each prompt, and returns the last step.
-func linkWhatsApp(cmd *cobra.Command, client *control.Client, phone string) (step app.WhatsAppLoginStep, err error) {
-	conn, err := client.Stream(cmd.Context(), app.WhatsAppLoginStream)
+func linkWhatsApp(ctx context.Context, cfg *config.Config, phone string) (step app.WhatsAppLoginStep, err error) {
+	client, done, err := app.Connect(ctx, cfg, app.Offline, io.Discard)
+	if err != nil {
+		return step, err
+	}
+	defer func() { err = errors.Join(err, done()) }()
+	conn, err := client.Stream(ctx, app.WhatsAppLoginStream)
 	if err != nil {
 		return step, err
 	}
 	defer func() { _ = conn.Close() }()
-	defer context.AfterFunc(cmd.Context(), func() { _ = conn.Close() })()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	if err := json.NewEncoder(conn).Encode(phone); err != nil {
 		return step, err
 	}
@@ -73,38 +72,38 @@ func linkWhatsApp(cmd *cobra.Command, client *control.Client, phone string) (ste
 		case step.Account != nil:
 			return step, nil
 		case step.Code != "":
-			cmd.Printf("\nOn the phone, open Linked devices, Link a device, Link with phone number instead, and type:\n\n    %s\n", step.Code)
+			fmt.Printf("\nOn the phone, open Linked devices, Link a device, Link with phone number instead, and type:\n\n    %s\n", step.Code)
 		default:
 			code, err := qrcode.New(step.QR, qrcode.Low)
 			if err != nil {
 				return step, fmt.Errorf("draw the QR code: %w; try --phone", err)
 			}
-			cmd.Print("\nOn the phone, open Linked devices, Link a device, and scan the newest code:\n\n")
+			fmt.Print("\nOn the phone, open Linked devices, Link a device, and scan the newest code:\n\n")
 			for line := range strings.SplitSeq(strings.TrimSuffix(code.ToSmallString(false), "\n"), "\n") {
-				cmd.Printf("\x1b[97;40m%s\x1b[0m\n", line) // the same on a light and a dark terminal
+				fmt.Printf("\x1b[97;40m%s\x1b[0m\n", line) // the same on a light and a dark terminal
 			}
 		}
 	}
 }
 
-func describeWhatsApp(cmd *cobra.Command, last app.WhatsAppLoginStep, configured bool) {
+func describeWhatsApp(last app.WhatsAppLoginStep, configured bool) {
 	number := last.Account.Number
 	if last.Account.Existing {
-		cmd.Printf("\n%s is linked already. To link another number, first remove this link under Linked devices on the phone.\n", number)
+		fmt.Printf("\n%s is linked already. To link another number, first remove this link under Linked devices on the phone.\n", number)
 	} else {
-		cmd.Printf("\nLinked %s.\n", number)
+		fmt.Printf("\nLinked %s.\n", number)
 	}
 	if last.Account.Shared {
-		cmd.Println("paws shares this number with you: talk to it in your chat with yourself.")
+		fmt.Println("paws shares this number with you: talk to it in your chat with yourself.")
 	} else {
-		cmd.Printf("paws takes this number as its own. If it is yours, add \"whatsapp:%s\" to owners in the config.\n", number)
+		fmt.Printf("paws takes this number as its own. If it is yours, add \"whatsapp:%s\" to owners in the config.\n", number)
 	}
 	switch {
 	case last.Serving:
-		cmd.Println("The running paws is connecting.")
+		fmt.Println("The running paws is connecting.")
 	case configured:
-		cmd.Println("Start `paws serve`, or restart it, to connect.")
+		fmt.Println("Start `paws serve`, or restart it, to connect.")
 	default:
-		cmd.Println("Add `whatsapp: {}` under bridges in the config, then start `paws serve`, or restart it.")
+		fmt.Println("Add `whatsapp: {}` under bridges in the config, then start `paws serve`, or restart it.")
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -82,8 +81,11 @@ func newCLI() *cobra.Command {
 		return fmt.Errorf(`%w; "%s --help" lists the flags`, err, cmd.CommandPath())
 	})
 	root.PersistentFlags().StringVar(&c.configFlag, "config", "", "the config `file` (default $PAWS_CONFIG, else paws/config.yaml in your config folder)")
-	root.AddCommand(c.serve(), c.chat(), c.queue(), c.conversations(), c.migrate())
-	root.AddCommand(slices.Concat(c.usageCommands(), c.loginCommands(), c.taskCommands(), c.setupCommands(), c.dataCommands(), c.serviceCommands())...)
+	root.AddCommand(
+		c.serve(), c.chat(), c.setup(), c.doctor(), c.status(), c.reload(), c.service(), c.login(), c.logout(), c.tasks(), c.queue(),
+		c.conversations(), c.backup(), c.restore(), c.tidy(), c.forget(), c.importHome(), c.migrate(),
+	)
+	root.AddCommand(c.usageCommands()...)
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) { fmt.Println("paws version", root.Version) },
@@ -123,6 +125,13 @@ func noSuchCommand(root *cobra.Command, args []string) error {
 	return fmt.Errorf(`unknown command %q; "paws --help" lists the commands, and "paws" alone starts a chat`, args[0])
 }
 
+// group makes a command that only holds others. Without Args and RunE, cobra would answer a mistyped one with the help and success.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
 // config reads the config. Only a file that the user named has to exist; found says whether one did.
 func (c *cli) config() (cfg *config.Config, found bool, err error) {
 	path, named, err := config.Path(c.configFlag)
@@ -142,6 +151,11 @@ func call[Resp any](ctx context.Context, c *cli, name string, request any) (resp
 	if err != nil {
 		return response, err
 	}
+	return callWith[Resp](ctx, cfg, name, request)
+}
+
+// callWith is call for a command that has read the config.
+func callWith[Resp any](ctx context.Context, cfg *config.Config, name string, request any) (response Resp, err error) {
 	client, done, err := app.Connect(ctx, cfg, app.Offline, io.Discard)
 	if err != nil {
 		return response, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"paws/agentcore"
 	"paws/cmd/paws/app"
 	"paws/coordinator"
 )
@@ -30,7 +31,7 @@ func (c *cli) queue() *cobra.Command {
 		table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "ID\tKIND\tCHAT\tSINCE\tREASON")
 		for _, s := range stuck {
-			fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\n", s.ID, s.Kind, s.Chat, s.Since.Local().Format(time.DateTime), s.Reason)
+			fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\n", s.ID, s.Kind, s.Chat, s.Since.Local().Format(time.DateTime), agentcore.Visible(s.Reason)) // it may quote a platform or a provider
 		}
 		return table.Flush()
 	}

@@ -11,7 +11,7 @@ import (
 	"paws/internal/config"
 )
 
-func (c *cli) serviceCommands() []*cobra.Command {
+func (c *cli) service() *cobra.Command {
 	var options service.Options
 	var show bool
 	install := serviceCommand("install", "Keep paws running, with systemd or launchd", func(cmd *cobra.Command, host service.Host, kind service.Kind) error {
@@ -40,14 +40,10 @@ func (c *cli) serviceCommands() []*cobra.Command {
 		return host.Uninstall(cmd.Context(), kind, options)
 	})
 
-	group := &cobra.Command{
-		Use: "service", Short: "Install or remove the service", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	group.PersistentFlags().BoolVar(&options.Force, "force", false, "replace or remove a file that differs")
-	group.PersistentFlags().BoolVar(&options.FileOnly, "file-only", false, "write or remove the file, and start or stop nothing")
-	group.AddCommand(install, uninstall)
-	return []*cobra.Command{group}
+	cmd := group("service", "Install or remove the service", install, uninstall)
+	cmd.PersistentFlags().BoolVar(&options.Force, "force", false, "replace or remove a file that differs")
+	cmd.PersistentFlags().BoolVar(&options.FileOnly, "file-only", false, "write or remove the file, and start or stop nothing")
+	return cmd
 }
 
 func serviceCommand(name, short string, run func(*cobra.Command, service.Host, service.Kind) error) *cobra.Command {

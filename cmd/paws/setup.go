@@ -3,22 +3,16 @@ package main
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 	"os/exec"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"paws/cmd/paws/app"
 	"paws/cmd/paws/firstrun"
 	"paws/cmd/paws/setup"
 	"paws/internal/config"
 )
-
-func (c *cli) setupCommands() []*cobra.Command {
-	return []*cobra.Command{c.setup(), c.doctor(), c.status(), c.reload()}
-}
 
 func (c *cli) setup() *cobra.Command {
 	var f setup.Flags
@@ -34,7 +28,13 @@ func (c *cli) setup() *cobra.Command {
 			s := setup.Setup{
 				Dialogue: firstrun.NewDialogue(os.Getenv, os.Stdin, os.Stdout, true), Path: path, Out: os.Stdout, WhatsAppRisk: whatsAppRisk,
 				SignIn: func(ctx context.Context, args ...string) error { return signInApart(ctx, path, args) },
-				Link:   func(cfg *config.Config, phone string) (string, error) { return link(cmd, cfg, phone) },
+				Link: func(cfg *config.Config, phone string) (string, error) {
+					last, err := linkWhatsApp(cmd.Context(), cfg, phone)
+					if err != nil {
+						return "", err
+					}
+					return last.Account.Number, nil
+				},
 			}
 			if !f.Empty() {
 				return s.Unattended(cmd.Context(), f)
@@ -74,18 +74,4 @@ func signInApart(ctx context.Context, configPath string, args []string) error {
 	login := exec.CommandContext(ctx, self, append([]string{"--config", configPath, "login"}, args...)...)
 	login.Stdin, login.Stdout, login.Stderr = os.Stdin, os.Stdout, os.Stderr
 	return login.Run()
-}
-
-// link links WhatsApp, and returns the number.
-func link(cmd *cobra.Command, cfg *config.Config, phone string) (string, error) {
-	client, done, err := app.Connect(cmd.Context(), cfg, app.Offline, io.Discard)
-	if err != nil {
-		return "", err
-	}
-	cmd.SetOut(os.Stdout)
-	last, err := linkWhatsApp(cmd, client, phone)
-	if err = errors.Join(err, done()); err != nil {
-		return "", err
-	}
-	return last.Account.Number, nil
 }

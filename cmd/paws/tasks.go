@@ -20,7 +20,7 @@ type taskCLI struct {
 	asJSON bool
 }
 
-func (c *cli) taskCommands() []*cobra.Command {
+func (c *cli) tasks() *cobra.Command {
 	t := &taskCLI{cli: c}
 	root := t.list()
 	root.Use, root.Short = "tasks", "List and manage scheduled tasks"
@@ -28,7 +28,7 @@ func (c *cli) taskCommands() []*cobra.Command {
 	root.AddCommand(t.list(), t.add(), t.history(),
 		t.change(schedule.Pause, "Hold a task"), t.change(schedule.Resume, "Let a paused task run again"),
 		t.change(schedule.Cancel, "Delete a task"), t.change(schedule.RunNow, "Run a task now, besides its usual times"))
-	return []*cobra.Command{root}
+	return root
 }
 
 // show prints value or text. The text holds what people typed in chats, so it must not reach the terminal raw.

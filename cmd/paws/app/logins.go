@@ -9,7 +9,6 @@ import (
 
 	"paws/internal/config"
 	"paws/internal/database"
-	"paws/llm"
 	"paws/llm/providers"
 	"paws/subscription"
 )
@@ -25,9 +24,6 @@ func (a *App) logins() *Logins {
 	}
 	return a.openLogins
 }
-
-// chatGPT returns what a profile with the provider chatgpt signs in with. It does no I/O.
-func (a *App) chatGPT() (llm.Login, llm.Plan) { return a.logins().ChatGPT, a.logins().ChatGPT }
 
 // openRouterKey returns the key that "paws login openrouter" has stored, if any.
 func (a *App) openRouterKey() config.Secret {

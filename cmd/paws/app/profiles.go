@@ -54,7 +54,7 @@ func (a *App) modelSettings(p config.Profile) (settings providers.Settings, plan
 		TryImages: a.cfg.Roles.Vision == "", // a call that fails is made again without them
 	}
 	if providerOf(p) == providers.ChatGPT {
-		settings.Login, plan = a.chatGPT()
+		settings.Login, plan = a.logins().ChatGPT, a.logins().ChatGPT
 	}
 	return settings, plan
 }

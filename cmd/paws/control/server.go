@@ -24,29 +24,30 @@ const (
 	lockRetry = 250 * time.Millisecond
 )
 
-// Server answers calls and streams. Its zero value is ready for use.
+// Server answers calls and streams.
 type Server struct {
 	workers sync.WaitGroup
 
 	mu       sync.Mutex
-	calls    map[string]func(context.Context, json.RawMessage) (json.RawMessage, error)
+	calls    map[string]call
 	streams  map[string]func(context.Context, net.Conn)
 	open     map[net.Conn]context.CancelFunc
 	unlisten func()
 	closed   bool
 }
 
+type call func(ctx context.Context, request json.RawMessage) (response json.RawMessage, err error)
+
 // NewServer returns a server with no handlers.
-func NewServer() *Server { return new(Server) }
+func NewServer() *Server {
+	return &Server{calls: map[string]call{}, streams: map[string]func(context.Context, net.Conn){}, open: map[net.Conn]context.CancelFunc{}}
+}
 
 // Handle answers the calls of one name. Requests and responses travel as JSON, and an
 // error as its text. The handler's context ends when the caller leaves or the server closes.
 func Handle[Req, Resp any](s *Server, name string, handler func(context.Context, Req) (Resp, error)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.calls == nil {
-		s.calls = map[string]func(context.Context, json.RawMessage) (json.RawMessage, error){}
-	}
 	s.calls[name] = func(ctx context.Context, body json.RawMessage) (json.RawMessage, error) {
 		var req Req
 		if err := json.Unmarshal(body, &req); err != nil {
@@ -64,9 +65,6 @@ func Handle[Req, Resp any](s *Server, name string, handler func(context.Context,
 func (s *Server) HandleStream(name string, handler func(context.Context, net.Conn)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.streams == nil {
-		s.streams = map[string]func(context.Context, net.Conn){}
-	}
 	s.streams[name] = handler
 }
 
@@ -178,8 +176,6 @@ func (s *Server) start(conn net.Conn) error {
 		return errors.Join(ErrNotRunning, conn.Close())
 	case len(s.open) >= maxConnections:
 		return errors.Join(fmt.Errorf("%d commands are connected already", maxConnections), conn.Close())
-	case s.open == nil:
-		s.open = map[net.Conn]context.CancelFunc{}
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	s.open[conn] = cancel
