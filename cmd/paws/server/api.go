@@ -10,6 +10,7 @@ import (
 
 	"paws/agentcore"
 	"paws/coordinator"
+	"paws/coordinator/people"
 	"paws/subscription"
 )
 
@@ -71,14 +72,20 @@ func (s *Server) MountAPI(parts API) {
 		"POST " + plan + "/device/poll":                   a.pollDevice,
 		"POST " + plan + "/logout":                        a.logout,
 	} {
-		s.Handle(pattern, s.answering(func(r *http.Request) (any, error) {
+		s.HandleJSON(pattern, func(r *http.Request) (any, error) {
 			a.lastUsed.Store(time.Now().Unix())
 			return answer(r)
-		}))
+		})
 	}
-	s.Handle("GET /server_info", s.answering(a.serverInfo))
+	s.HandleJSON("GET /server_info", a.serverInfo)
 	// A browser cannot set a socket's headers, so the key comes in its first frame.
 	s.HandleOpen("GET /sockets/events/{conversation_id}", http.HandlerFunc(a.socket))
+}
+
+// HandleJSON is Handle for a function whose result is sent as JSON. A people.Refusal is shown
+// to the caller, and any other error only to the log.
+func (s *Server) HandleJSON(pattern string, answer func(*http.Request) (any, error)) {
+	s.Handle(pattern, s.answering(answer))
 }
 
 func (s *Server) answering(answer endpoint) http.HandlerFunc {
@@ -98,6 +105,9 @@ func (s *Server) answering(answer endpoint) http.HandlerFunc {
 
 // explain turns the errors that are the caller's to mend into refusals.
 func explain(err error) error {
+	if refusal, ok := errors.AsType[people.Refusal](err); ok {
+		return refuse(http.StatusBadRequest, "%s", string(refusal))
+	}
 	for known, status := range map[error]int{
 		coordinator.ErrNoConversation: http.StatusNotFound,
 		coordinator.ErrRunning:        http.StatusConflict,

@@ -7,8 +7,6 @@ package dashboard
 
 import (
 	"embed"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"path"
@@ -76,7 +74,7 @@ func Mount(port *server.Server, o Options) {
 		"GET /dashboard/data/set-aside":                       d.setAside,
 		"POST /dashboard/data/set-aside/{id}/{action}":        d.mend,
 	} {
-		port.Handle(pattern, d.asJSON(answer))
+		port.HandleJSON(pattern, answer)
 	}
 }
 
@@ -97,29 +95,6 @@ func serveFile(w http.ResponseWriter, r *http.Request) {
 	header.Set("Cross-Origin-Opener-Policy", "same-origin")
 	header.Set("Referrer-Policy", "same-origin")
 	_, _ = w.Write(content) // it fails only if the caller has gone
-}
-
-func (d *dashboard) asJSON(answer func(*http.Request) (any, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		value, err := answer(r)
-		w.Header().Set("Content-Type", "application/json")
-		if refusal, ok := errors.AsType[people.Refusal](err); ok {
-			w.WriteHeader(http.StatusBadRequest)
-			value = map[string]people.Refusal{"detail": refusal}
-		} else if err != nil {
-			w.WriteHeader(http.StatusInternalServerError)
-			value = map[string]string{"detail": d.failure(r, err)}
-		}
-		_ = json.NewEncoder(w).Encode(value) // it fails only if the caller has gone
-	}
-}
-
-// failure logs an error, and returns what the caller is told.
-func (d *dashboard) failure(r *http.Request, err error) string {
-	if r.Context().Err() == nil {
-		d.Log.Error("a dashboard request has failed", "route", r.Pattern, "error", err)
-	}
-	return "That could not be done. The log of paws has the cause."
 }
 
 // refuse returns an error whose text is for the operator.

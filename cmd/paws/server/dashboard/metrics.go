@@ -66,7 +66,8 @@ func (e *exposition) byModel(values map[string]float64) {
 func (d *dashboard) metrics(w http.ResponseWriter, r *http.Request) {
 	var e exposition
 	if err := d.gather(r, &e); err != nil {
-		http.Error(w, d.failure(r, err), http.StatusInternalServerError)
+		d.Log.Error("cannot gather the metrics", "error", err)
+		http.Error(w, "The request has failed. The log of paws has the cause.", http.StatusInternalServerError)
 		return
 	}
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
