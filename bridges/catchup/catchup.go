@@ -24,6 +24,7 @@ import (
 	"time"
 
 	"paws/bridges"
+	"paws/bridges/uplink"
 )
 
 // Patience is the longest that a live message waits, on one connection, for the history before it.
@@ -53,7 +54,7 @@ type Item struct {
 	Gap bool
 	// Notes are the bridge's own cursors, committed with the item. No value may start with a number.
 	Notes []bridges.Cursor
-	// Ack, if set, is called once a live item is safe. It must not block.
+	// Ack, if set, is called once a live item is safe. Later items wait for it.
 	Ack func()
 }
 
@@ -191,10 +192,7 @@ func (r *Reader) Floor() Position {
 
 func (r *Reader) signalSpace() {
 	if len(r.held) < maxHeld {
-		select {
-		case r.space <- struct{}{}:
-		default:
-		}
+		uplink.Offer(r.space, struct{}{})
 	}
 }
 
@@ -311,23 +309,7 @@ func (r *Reader) insist(what string, call func() error) bool {
 		if r.ctx.Err() == nil {
 			r.log.Error("cannot "+what+"; trying again", "error", err)
 		}
-		Sleep(r.ctx, min(Backoff(failures), 5*time.Second))
+		uplink.Sleep(r.ctx, min(uplink.Backoff(failures), 5*time.Second))
 	}
 	return false
-}
-
-// Backoff is the pause after a call has failed, given how often it failed before.
-func Backoff(failures int) time.Duration {
-	return min(250*time.Millisecond<<min(failures, 11), 5*time.Minute)
-}
-
-// Sleep waits for d, and reports whether ctx is still alive.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	if d > 0 {
-		select {
-		case <-time.After(d):
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err() == nil
 }

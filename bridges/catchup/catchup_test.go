@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"paws/bridges"
+	"paws/bridges/uplink"
 )
 
 // world is a platform's history and an intake that drops repeats, on synctest's clock.
@@ -67,7 +68,7 @@ func (w *world) Read(ctx context.Context, s Stream, after Position, _ bool) (ite
 			}
 		}
 	})
-	Sleep(ctx, delay)
+	uplink.Sleep(ctx, delay)
 	return items[:min(3, len(items))], len(items) > 3, err
 }
 

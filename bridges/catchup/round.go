@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"paws/bridges"
+	"paws/bridges/uplink"
 )
 
 const (
@@ -82,7 +83,7 @@ func (r *Reader) list(n *round) {
 		if n.ctx.Err() == nil {
 			r.log.Warn("cannot list chats to catch up on; trying again", "error", err)
 		}
-		if !Sleep(n.ctx, Backoff(failures)) {
+		if !uplink.Sleep(n.ctx, uplink.Backoff(failures)) {
 			return
 		}
 	}
@@ -240,7 +241,7 @@ func (r *Reader) failed(g *gap, err error) {
 	}
 	r.log.Warn("cannot catch up on a chat; trying again", "chat", g.stream.key(), "error", err)
 	g.waived = g.waived || errors.Is(err, ErrForbidden)
-	g.retryAt = time.Now().Add(Backoff(g.failures))
+	g.retryAt = time.Now().Add(uplink.Backoff(g.failures))
 	g.failures++
 }
 

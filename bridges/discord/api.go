@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -15,10 +14,11 @@ import (
 	"time"
 
 	"github.com/bwmarrin/discordgo"
+
+	"paws/bridges/uplink"
 )
 
 const (
-	dialTimeout    = 10 * time.Second
 	requestTimeout = 30 * time.Second
 	uploadTimeout  = 2 * time.Minute
 	maxResponse    = 32 << 20
@@ -37,17 +37,13 @@ type api struct {
 }
 
 func newAPI(base, token string) *api {
+	transport := uplink.Transport()
+	transport.ResponseHeaderTimeout = requestTimeout // the only limit on a download
 	return &api{
 		base: base,
 		// The zero values turn off the library's own resends after a 502 or 429.
 		session: &discordgo.Session{Token: "Bot " + token, UserAgent: "DiscordBot (https://github.com/bwmarrin/discordgo, v" + discordgo.VERSION + ")", LogLevel: -1},
-		http: &http.Transport{
-			Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext,
-			MaxIdleConnsPerHost: globalLimit, IdleConnTimeout: 90 * time.Second, DisableCompression: true,
-			TLSHandshakeTimeout: dialTimeout, ResponseHeaderTimeout: requestTimeout,
-			// Pings find a dead connection, on which every post would time out.
-			ForceAttemptHTTP2: true, HTTP2: &http.HTTP2Config{SendPingTimeout: requestTimeout, PingTimeout: dialTimeout},
-		},
+		http:    transport,
 		revoked: make(chan struct{}, 1),
 	}
 }
@@ -96,7 +92,7 @@ func (a *api) call(ctx context.Context, r request, result any) error {
 	if err := a.judge(route, x, answer, err); err != nil || result == nil || len(answer) == 0 {
 		return err
 	}
-	return decode(answer, result)
+	return uplink.Decode(answer, result)
 }
 
 func (r request) encode() (contentType string, body []byte, err error) {
@@ -127,7 +123,7 @@ func (a *api) judge(route string, x *exchange, answer []byte, err error) error {
 		return err
 	}
 	refusal := &refusalError{Status: x.status}
-	_ = decode(answer, refusal) // a proxy's page is no JSON
+	_ = uplink.Decode(answer, refusal) // a proxy's page is no JSON
 	switch x.status {
 	case http.StatusTooManyRequests:
 		if refusal.Global || refusal.Message == "" {
@@ -137,7 +133,7 @@ func (a *api) judge(route string, x *exchange, answer []byte, err error) error {
 		a.limits.pause(route, wait)
 		return pauseError{wait}
 	case http.StatusUnauthorized:
-		signal(a.revoked)
+		uplink.Offer(a.revoked, struct{}{})
 	}
 	return refusal
 }
@@ -167,20 +163,4 @@ func (x *exchange) RoundTrip(request *http.Request) (*http.Response, error) {
 func seconds(text string) time.Duration {
 	n, _ := strconv.ParseFloat(text, 64)
 	return time.Duration(min(max(n, 0), 86400) * float64(time.Second))
-}
-
-// decode forgives a field of an unexpected type; encoding/json has decoded all the others.
-func decode(data []byte, into any) error {
-	err := json.Unmarshal(data, into)
-	if _, odd := errors.AsType[*json.UnmarshalTypeError](err); odd {
-		return nil
-	}
-	return err
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

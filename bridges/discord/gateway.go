@@ -17,7 +17,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"paws/bridges"
-	"paws/bridges/catchup"
+	"paws/bridges/uplink"
 )
 
 const (
@@ -32,7 +32,6 @@ const (
 
 	intents = discordgo.IntentGuilds | discordgo.IntentGuildMessages | discordgo.IntentDirectMessages | discordgo.IntentMessageContent
 
-	maxRedial = 30 * time.Second
 	// maxResumes is how many attempts in a row may fail before the session is given up.
 	maxResumes = 4
 	// spareIdentifies are never used, because Discord resets the token of a bot that uses all.
@@ -50,50 +49,34 @@ type frame struct {
 // gateway keeps a session open, and resumes it where it can.
 type gateway struct {
 	*Bridge
-	report func(bridges.State, string)
+	line *uplink.Line
 	// dispatch takes each event in order. An event that it has taken is never asked for again.
 	dispatch func(context.Context, frame) error
 
 	session, resumeURL string
 	sequence           atomic.Int64
 	identified         time.Time
-	// failures counts the attempts since a connection last lasted; resumes, since one last opened.
-	failures, resumes int
-}
-
-// run returns when ctx ends, or with an error that needs the owner.
-func (g *gateway) run(ctx context.Context) error {
-	for ctx.Err() == nil {
-		opened, err := g.connect(ctx)
-		if closed, ok := errors.AsType[*websocket.CloseError](err); ok {
-			if fatal := fatalClose(closed.Code); fatal != nil {
-				return fatal
-			}
-			if closed.Code == 4003 || closed.Code == 4007 || closed.Code == 4009 {
-				g.session = ""
-			}
-		}
-		switch {
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case refusal(err).Status == http.StatusUnauthorized:
-			return errToken
-		case opened.IsZero():
-			g.report(bridges.Connecting, fmt.Sprintf("Cannot reach Discord (%v). Trying again; if this lasts, check the network and HTTPS_PROXY.", err))
-		default:
-			g.report(bridges.Connecting, "The connection to Discord ended. Reconnecting.")
-			if time.Since(opened) > time.Minute {
-				g.failures = 0
-			}
-		}
-		catchup.Sleep(ctx, min(catchup.Backoff(g.failures), maxRedial))
-		g.failures++
-	}
-	return ctx.Err()
+	resumes            int // attempts since a connection last opened
 }
 
 // connect serves one socket until it fails, and says when its session opened, if it did.
 func (g *gateway) connect(ctx context.Context) (opened time.Time, err error) {
+	opened, err = g.dial(ctx)
+	if refusal(err).Status == http.StatusUnauthorized {
+		return opened, uplink.FatalError{Err: errToken}
+	}
+	if closed, ok := errors.AsType[*websocket.CloseError](err); ok {
+		if fatal := fatalClose(closed.Code); fatal != nil {
+			return opened, uplink.FatalError{Err: fatal}
+		}
+		if closed.Code == 4003 || closed.Code == 4007 || closed.Code == 4009 {
+			g.session = ""
+		}
+	}
+	return opened, err
+}
+
+func (g *gateway) dial(ctx context.Context) (opened time.Time, err error) {
 	if g.resumes++; g.resumes > maxResumes {
 		g.session = ""
 	}
@@ -103,13 +86,10 @@ func (g *gateway) connect(ctx context.Context) (opened time.Time, err error) {
 			return opened, err
 		}
 	}
-	dialer := websocket.Dialer{Proxy: http.ProxyFromEnvironment, HandshakeTimeout: 2 * dialTimeout}
-	conn, response, err := dialer.DialContext(ctx, strings.TrimRight(address, "/")+"/?v=10&encoding=json", nil)
+	conn, err := uplink.Dial(ctx, strings.TrimRight(address, "/")+"/?v=10&encoding=json", maxResponse)
 	if err != nil {
 		return opened, err
 	}
-	_ = response.Body.Close()
-	conn.SetReadLimit(maxResponse)
 	s := &socket{gateway: g, conn: conn, beat: make(chan struct{}, 1)}
 	err = s.serve(ctx)
 	return s.opened, err
@@ -124,10 +104,10 @@ func (g *gateway) awaitAllowance(ctx context.Context) (string, error) {
 	}
 	wait := identifyWait(answer.SessionStartLimit)
 	if wait > g.identifyDistance {
-		g.report(bridges.Connecting, fmt.Sprintf("Discord allows this bot only %d more connections today, so paws waits %v. Look for a program that keeps restarting with this token.",
+		g.line.Report(bridges.Connecting, fmt.Sprintf("Discord allows this bot only %d more connections today, so paws waits %v. Look for a program that keeps restarting with this token.",
 			answer.SessionStartLimit.Remaining, wait.Round(time.Second)))
 	}
-	catchup.Sleep(ctx, max(wait, g.identifyDistance-time.Since(g.identified)))
+	uplink.Sleep(ctx, max(wait, g.identifyDistance-time.Since(g.identified)))
 	return answer.URL, ctx.Err()
 }
 
@@ -189,12 +169,11 @@ func (s *socket) read() (f frame, err error) {
 	if err != nil {
 		return f, err
 	}
-	return f, decode(data, &f)
+	return f, uplink.Decode(data, &f)
 }
 
 func (s *socket) write(op int, data any) error {
-	_ = s.conn.SetWriteDeadline(time.Now().Add(dialTimeout))
-	return s.conn.WriteJSON(map[string]any{"op": op, "d": data})
+	return uplink.Write(s.conn, map[string]any{"op": op, "d": data})
 }
 
 // greet answers Discord's hello, and returns the interval of heartbeats.
@@ -202,7 +181,7 @@ func (s *socket) greet(hello frame) (time.Duration, error) {
 	var data struct {
 		Interval float64 `json:"heartbeat_interval"`
 	}
-	if decode(hello.Data, &data) != nil || data.Interval < 1 || data.Interval > 3600_000 {
+	if uplink.Decode(hello.Data, &data) != nil || data.Interval < 1 || data.Interval > 3600_000 {
 		return 0, errors.New("the gateway's hello names no heartbeat interval")
 	}
 	interval := time.Duration(data.Interval) * time.Millisecond
@@ -238,7 +217,7 @@ func (s *socket) pulse(ctx context.Context, interval time.Duration) {
 		}
 		if s.write(opHeartbeat, sequence) != nil {
 			// The reader fails too, and may still find the close code.
-			catchup.Sleep(ctx, time.Second)
+			uplink.Sleep(ctx, time.Second)
 			return
 		}
 	}
@@ -247,7 +226,7 @@ func (s *socket) pulse(ctx context.Context, interval time.Duration) {
 func (s *socket) handle(ctx context.Context, f frame) error {
 	switch f.Op {
 	case opHeartbeat:
-		signal(s.beat)
+		uplink.Offer(s.beat, struct{}{})
 	case opHeartbeatAck:
 		s.unacked.Store(false)
 	case opReconnect:
@@ -264,14 +243,14 @@ func (s *socket) handle(ctx context.Context, f frame) error {
 		s.sequence.Store(f.Sequence)
 		if f.Event == "READY" {
 			var ready readyEvent
-			_ = decode(f.Data, &ready) // the frame was valid JSON
+			_ = uplink.Decode(f.Data, &ready) // the frame was valid JSON
 			s.session, s.resumeURL = ready.Session, ready.ResumeURL
 			s.self.Store(int64(ready.User.ID))
 		}
 		if f.Event == "READY" || f.Event == "RESUMED" {
 			_ = s.conn.SetReadDeadline(time.Time{})
 			s.opened, s.resumes = time.Now(), 0
-			s.report(bridges.Connected, "")
+			s.line.Report(bridges.Connected, "")
 		}
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 
 	"paws/bridges"
 	"paws/bridges/catchup"
+	"paws/bridges/uplink"
 )
 
 const (
@@ -70,7 +71,7 @@ func (l *link) Rooms(ctx context.Context, found func(room string)) error {
 	notes, err := l.openDirects(ctx)
 	if len(notes) > 0 {
 		// Unstored, they are only opened again by the next start.
-		_ = l.intake.Admit(ctx, nil, notes)
+		_ = l.line.Intake.Admit(ctx, nil, notes)
 	}
 	if err != nil {
 		return classifyRead(err)
@@ -99,7 +100,7 @@ func (l *link) archivedThreads(ctx context.Context, parent, floor snowflake, fou
 			More    bool      `json:"has_more"`
 		}
 		if err := l.api.get(ctx, background, channelPath(parent)+"/threads/archived/public?limit=100"+before, &page); isRefused(err) {
-			catchup.Sleep(ctx, refusalPause)
+			uplink.Sleep(ctx, refusalPause)
 		} else if err != nil {
 			return err
 		}
@@ -126,7 +127,7 @@ func (l *link) Read(ctx context.Context, s catchup.Stream, after catchup.Positio
 	items, more, err = l.read(ctx, p, parseID(s.Room), snowflake(after), nil)
 	switch {
 	case isRefused(err):
-		catchup.Sleep(ctx, refusalPause)
+		uplink.Sleep(ctx, refusalPause)
 		return nil, false, catchup.ErrGone
 	case err != nil:
 		return nil, false, classifyRead(err)

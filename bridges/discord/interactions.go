@@ -13,7 +13,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"paws/bridges"
-	"paws/bridges/catchup"
+	"paws/bridges/uplink"
 )
 
 const (
@@ -62,7 +62,7 @@ func (i *interaction) message(self snowflake) *message {
 // beginInteraction starts the answer to an interaction. It returns nil for one that paws does not offer.
 func (l *link) beginInteraction(ctx context.Context, data []byte) *interaction {
 	i := &interaction{stored: make(chan struct{})}
-	if decode(data, i) != nil || i.Type != discordgo.InteractionApplicationCommand && i.Type != discordgo.InteractionMessageComponent {
+	if uplink.Decode(data, i) != nil || i.Type != discordgo.InteractionApplicationCommand && i.Type != discordgo.InteractionMessageComponent {
 		return nil
 	}
 	// A chat between other people has no server either, and must not pass for a direct chat.
@@ -159,7 +159,7 @@ func (l *link) keepCommands(ctx context.Context) error {
 		if isRefused(err) {
 			l.options.Log.Warn("cannot register the slash commands; typed ones, such as !help, still work", "error", err)
 		}
-		if err == nil || isRefused(err) || !catchup.Sleep(ctx, catchup.Backoff(failures+2)) {
+		if err == nil || isRefused(err) || !uplink.Sleep(ctx, uplink.Backoff(failures+2)) {
 			return ctx.Err()
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"paws/bridges/catchup"
+	"paws/bridges/uplink"
 )
 
 const (
@@ -77,7 +77,7 @@ func (l *limits) await(ctx context.Context, route string, p priority) error {
 		if !booked && (p == prompt || p == optional) {
 			return pauseError{wait}
 		}
-		if !catchup.Sleep(ctx, wait) || booked {
+		if !uplink.Sleep(ctx, wait) || booked {
 			break
 		}
 		if p == background {

@@ -3,8 +3,8 @@ package discord
 import (
 	"context"
 	"fmt"
-	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/bwmarrin/discordgo"
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -12,17 +12,15 @@ import (
 
 	"paws/bridges"
 	"paws/bridges/catchup"
+	"paws/bridges/uplink"
 )
-
-// maxBatch bounds the events that gather during one commit.
-const maxBatch = 256
 
 // link is one Run: it turns the gateway's events and Discord's history into admitted messages.
 type link struct {
 	*Bridge
-	intake  bridges.Intake
+	line    *uplink.Line
 	reader  *catchup.Reader
-	events  chan event
+	feed    *catchup.Feed
 	servers servers
 	members *lru.Cache[membership, knownMember]
 	seen    recent
@@ -31,21 +29,10 @@ type link struct {
 	// application is sent the bot's application id when the first session opens.
 	application chan snowflake
 	resumed     chan struct{}
-	online      atomic.Bool
 	// missed is set once there has been a time in which messages could go unseen.
 	missed atomic.Bool
 
-	batch    []catchup.Item
 	sessions int
-
-	reporting sync.Mutex
-	status    bridges.Status
-}
-
-// event is a frame on its way from the socket.
-type event struct {
-	frame
-	interaction *interaction
 }
 
 type readyEvent struct {
@@ -62,36 +49,34 @@ type readyEvent struct {
 // or the intents, or if the stored cursors cannot be read.
 func (b *Bridge) Run(ctx context.Context, intake bridges.Intake) error {
 	l := &link{
-		Bridge: b, intake: intake, events: make(chan event, maxBatch), members: newCache[membership, knownMember](1024),
+		Bridge: b, line: &uplink.Line{Platform: "Discord", Intake: intake, Steady: time.Minute}, members: newCache[membership, knownMember](1024),
 		application: make(chan snowflake, 1), resumed: make(chan struct{}, 1),
 	}
 	l.answers.SetLimit(maxAnswers)
-	err := l.run(ctx)
-	_ = l.answers.Wait()
-	b.api.http.CloseIdleConnections()
-	if ctx.Err() != nil {
-		return nil //nolint:nilerr // being told to stop is no failure
-	}
-	l.report(bridges.Broken, err.Error())
-	return err
+	defer b.api.http.CloseIdleConnections()
+	defer func() { _ = l.answers.Wait() }()
+	return l.line.End(ctx, l.run(ctx))
 }
 
 func (l *link) run(ctx context.Context) error {
-	l.report(bridges.Connecting, "")
+	l.line.Report(bridges.Connecting, "")
 	group, ctx := errgroup.WithContext(ctx)
 	// The cursors come first: a first run starts at now, and must not start after its session.
-	ranBefore, err := l.directs.load(ctx, l.intake)
+	ranBefore, err := l.directs.load(ctx, l.line.Intake)
 	if err == nil {
-		l.reader, err = catchup.Open(ctx, l.intake, l, l.options.Log)
+		l.reader, err = catchup.Open(ctx, l.line.Intake, l, l.options.Log)
 	}
 	if err != nil {
 		return fmt.Errorf("read how far Discord was read: %w", err)
 	}
 	defer l.reader.Close()
+	l.feed = catchup.NewFeed(l.reader)
 	l.missed.Store(ranBefore)
 
-	group.Go(func() error { return (&gateway{Bridge: l.Bridge, report: l.report, dispatch: l.enqueue}).run(ctx) })
-	group.Go(func() error { return l.receive(ctx) })
+	group.Go(func() error {
+		return l.line.Keep(ctx, (&gateway{Bridge: l.Bridge, line: l.line, dispatch: l.dispatch}).connect)
+	})
+	group.Go(func() error { return l.feed.Run(ctx) })
 	group.Go(func() error { return l.keepSweeping(ctx) })
 	group.Go(func() error { return l.keepCommands(ctx) })
 	group.Go(func() error {
@@ -105,98 +90,58 @@ func (l *link) run(ctx context.Context) error {
 	return group.Wait()
 }
 
-func (l *link) report(state bridges.State, detail string) {
-	l.reporting.Lock()
-	defer l.reporting.Unlock()
-	l.online.Store(state == bridges.Connected)
-	if status := (bridges.Status{State: state, Detail: detail}); status != l.status {
-		l.status = status
-		l.intake.Report(status)
-	}
-}
-
-// enqueue runs beside the socket, so that a slow commit holds up neither heartbeats nor
-// the answer to an interaction.
-func (l *link) enqueue(ctx context.Context, f frame) error {
-	e := event{frame: f}
-	if f.Event == "INTERACTION_CREATE" {
-		e.interaction = l.beginInteraction(ctx, f.Data)
-	}
-	select {
-	case l.events <- e:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// receive handles the events in order. Those that queued up during one commit share the next.
-func (l *link) receive(ctx context.Context) error {
-	for ctx.Err() == nil {
-		select {
-		case e := <-l.events:
-			l.handle(ctx, e)
-			if len(l.events) == 0 || len(l.batch) >= maxBatch {
-				l.flush()
-			}
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err()
-}
-
-func (l *link) flush() {
-	if len(l.batch) > 0 {
-		l.reader.Live(l.batch)
-		clear(l.batch)
-		l.batch = l.batch[:0]
-	}
-}
-
 // parse reads an event's data, which is valid JSON because its frame was.
-func parse[T any](e event) *T {
+func parse[T any](f frame) *T {
 	data := new(T)
-	_ = decode(e.Data, data)
+	_ = uplink.Decode(f.Data, data)
 	return data
 }
 
-func (l *link) handle(ctx context.Context, e event) {
-	switch e.Event {
+// dispatch runs beside the socket, and queues what an event asks for. So a slow commit
+// holds up neither heartbeats nor the answer to an interaction.
+func (l *link) dispatch(ctx context.Context, f frame) error {
+	var step func()
+	switch f.Event {
 	case "MESSAGE_CREATE":
-		if m := parse[message](e); m.isFromPerson() {
+		if m := parse[message](f); m.isFromPerson() {
 			l.seen.add(m.ID)
-			l.hear(ctx, m, nil)
+			step = func() { l.hear(ctx, m, nil) }
 		}
 	case "INTERACTION_CREATE":
-		if i := e.interaction; i != nil {
-			l.learn(i.Channel, i.Guild)
-			l.hear(ctx, i.message(l.me()), func() { close(i.stored) })
+		if i := l.beginInteraction(ctx, f.Data); i != nil {
+			step = func() {
+				l.learn(i.Channel, i.Guild)
+				l.hear(ctx, i.message(l.me()), func() { close(i.stored) })
+			}
 		}
 	case "READY":
-		l.begin(parse[readyEvent](e))
+		step = func() { l.begin(parse[readyEvent](f)) }
 	case "RESUMED":
-		signal(l.resumed)
+		step = func() { uplink.Offer(l.resumed, struct{}{}) }
 	case "GUILD_CREATE":
-		l.meet(parse[guild](e))
+		step = func() { l.meet(parse[guild](f)) }
 	case "GUILD_DELETE":
-		l.servers.leave(parse[guild](e))
+		step = func() { l.servers.leave(parse[guild](f)) }
 	case "GUILD_ROLE_CREATE":
-		created := parse[struct {
+		if created := parse[struct {
 			Guild snowflake `json:"guild_id"`
 			Role  role      `json:"role"`
-		}](e)
-		if created.Role.Tags.Bot == l.me() {
-			l.servers.setRole(created.Guild, created.Role.ID)
+		}](f); created.Role.Tags.Bot == l.me() {
+			step = func() { l.servers.setRole(created.Guild, created.Role.ID) }
 		}
 	case "CHANNEL_CREATE", "THREAD_CREATE", "THREAD_UPDATE":
-		c := parse[channel](e)
-		l.learn(*c, c.Guild)
+		c := parse[channel](f)
+		step = func() { l.learn(*c, c.Guild) }
 	}
+	if step == nil {
+		return nil
+	}
+	return l.feed.Do(ctx, step)
 }
 
 // begin starts catching up for a new session.
 func (l *link) begin(ready *readyEvent) {
-	l.flush()
+	l.feed.Flush()
 	l.reader.Disconnected()
 	l.self.Store(int64(ready.User.ID))
 	l.servers.expect(ready.Guilds)
@@ -219,10 +164,10 @@ func (l *link) meet(g *guild) {
 	for _, c := range append(g.Channels, g.Threads...) {
 		l.learn(c, g.ID)
 		if c.holdsMessages() && c.Last > floor {
-			l.batch = append(l.batch, catchup.Item{Stream: streamOf(c.ID), Gap: true})
+			l.feed.Add(catchup.Item{Stream: streamOf(c.ID), Gap: true})
 		}
 	}
-	l.flush()
+	l.feed.Flush()
 	l.servers.arrived(g.ID)
 }
 
@@ -239,11 +184,11 @@ func (l *link) hear(ctx context.Context, m *message, ack func()) {
 	if p.guild == 0 {
 		if notes := l.directs.note(m.Channel, m.Author.ID, m.ID); notes != nil {
 			// No catching up has covered an unknown chat. It is stored even if its message has to wait.
-			l.batch = append(l.batch, catchup.Item{Stream: item.Stream, Notes: notes, Gap: l.missed.Load()})
+			l.feed.Add(catchup.Item{Stream: item.Stream, Notes: notes, Gap: l.missed.Load()})
 		}
 	}
 	item.Message = m.translate(p, l.me(), l.servers.get(p.guild).role)
-	l.batch = append(l.batch, item)
+	l.feed.Add(item)
 }
 
 // placeOfLive asks Discord only about a channel that no event has described of late.
@@ -260,8 +205,8 @@ func (l *link) placeOfLive(ctx context.Context, m *message) (place, error) {
 		if err == nil || isRefused(err) {
 			return p, err
 		}
-		l.flush()
-		if !catchup.Sleep(ctx, min(catchup.Backoff(failures), maxRedial)) {
+		l.feed.Flush()
+		if !uplink.Sleep(ctx, min(uplink.Backoff(failures), uplink.MaxRedial)) {
 			return p, ctx.Err()
 		}
 	}

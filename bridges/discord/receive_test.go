@@ -226,7 +226,7 @@ func TestEarlier(t *testing.T) {
 func FuzzMessage(f *testing.F) {
 	f.Add(`{"id":"1","author":{"id":"2"},"content":"<@9> a","mentions":[{"id":9}],"referenced_message":{},"message_snapshots":[{}],"embeds":7}`)
 	f.Fuzz(func(t *testing.T, data string) {
-		m := parse[message](event{frame: frame{Data: []byte(data)}})
+		m := parse[message](frame{Data: []byte(data)})
 		if out := m.translate(place{id: 1}, 9, 0); out.Sender.Bot && out.Addressed || m.isFromPerson() && parseID(out.ID) == 0 {
 			t.Fatalf("%s gave %+v", data, out)
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"paws/bridges"
-	"paws/bridges/catchup"
 	"paws/bridges/markup"
+	"paws/bridges/uplink"
 )
 
 const (
@@ -135,7 +135,7 @@ func (b *Bridge) Typing(ctx context.Context, m bridges.Message) {
 	channel, err := target(m.Chat)
 	for err == nil {
 		failed := b.api.call(ctx, request{priority: optional, method: http.MethodPost, path: channelPath(channel) + "/typing"}, nil)
-		if isRefused(failed) || !catchup.Sleep(ctx, typingInterval) {
+		if isRefused(failed) || !uplink.Sleep(ctx, typingInterval) {
 			break
 		}
 	}

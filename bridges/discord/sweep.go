@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"paws/bridges/catchup"
+	"paws/bridges/uplink"
 )
 
 const (
@@ -48,7 +49,7 @@ func (l *link) keepSweeping(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if !l.online.Load() {
+		if !l.line.Connected() {
 			continue
 		}
 		began := l.api.now()
@@ -70,7 +71,7 @@ func (l *link) sweep(ctx context.Context, since snowflake) error {
 		for after, more := since, true; more; {
 			var items []catchup.Item
 			if items, more, err = l.read(ctx, background, id, after, &l.seen); isRefused(err) {
-				catchup.Sleep(ctx, refusalPause)
+				uplink.Sleep(ctx, refusalPause)
 			} else if err != nil {
 				return err
 			}

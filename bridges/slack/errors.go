@@ -10,6 +10,7 @@ import (
 	slackapi "github.com/slack-go/slack"
 
 	"paws/bridges"
+	"paws/bridges/uplink"
 )
 
 const (
@@ -62,10 +63,7 @@ func (b *Bridge) classify(err error) *bridges.SendError {
 	case isBadToken(err):
 		// The message is kept for when the owner has replaced the token.
 		failure.Outcome, failure.RetryAfter, failure.Err = bridges.Unavailable, time.Minute, botTokenError(err)
-		select {
-		case b.revoked <- failure.Err:
-		default:
-		}
+		uplink.Offer(b.revoked, failure.Err)
 	case code == "fatal_error", code == "internal_error", code == "service_unavailable", code == "request_timeout", status >= 500:
 		// Slack documents that part of such a call may have succeeded.
 	case code == "team_added_to_org", code == "org_login_required", code == "message_limit_exceeded":

@@ -1,16 +1,17 @@
 package slack
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
+
+	"paws/bridges/uplink"
 )
 
 func FuzzMessage(f *testing.F) {
 	f.Add(`{"user":"U1","ts":"1700000000.000100","thread_ts":"1.2","text":"<@UBOT>: <http://a|b> &amp;","files":[{"id":"F"}],"attachments":[{"is_share":true}]}`)
 	f.Fuzz(func(t *testing.T, data string) {
 		var m message
-		if lenient(json.Unmarshal([]byte(data), &m)) != nil {
+		if uplink.Decode([]byte(data), &m) != nil {
 			return
 		}
 		item := m.item("C1", "UBOT")

@@ -3,9 +3,9 @@ package slack
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -17,6 +17,7 @@ import (
 
 	"paws/bridges"
 	"paws/bridges/catchup"
+	"paws/bridges/uplink"
 )
 
 const (
@@ -66,6 +67,9 @@ type page struct {
 	Error    string    `json:"error"`
 	Needed   string    `json:"needed"`
 	Messages []message `json:"messages"`
+	Channels []struct {
+		ID string `json:"id"`
+	} `json:"channels"`
 	Metadata struct {
 		Next string `json:"next_cursor"`
 	} `json:"response_metadata"`
@@ -74,24 +78,27 @@ type page struct {
 // scan visits the selected messages, across pages and in no promised order, until visit
 // returns false. A thread's first message comes whatever the bounds.
 func (b *Bridge) scan(ctx context.Context, q query, visit func(*message) bool) error {
-	values := q.values()
+	return b.pages(ctx, q.method(), q.values(), q.patient, func(p *page) bool {
+		for i := range p.Messages {
+			if !visit(&p.Messages[i]) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// pages visits the pages of a list until visit returns false.
+func (b *Bridge) pages(ctx context.Context, method string, values url.Values, patient bool, visit func(*page) bool) error {
 	for {
 		var p page
 		// Giving up after the first page would repeat it, and might never reach the last.
-		err := b.withinLimit(ctx, q.method(), q.patient || values.Has("cursor"), func() (err error) {
-			p, err = b.fetch(ctx, q.method(), values)
+		err := b.withinLimit(ctx, method, patient || values.Has("cursor"), func() (err error) {
+			p, err = b.fetch(ctx, method, values)
 			return err
 		})
-		if err != nil {
+		if err != nil || !visit(&p) || p.Metadata.Next == "" {
 			return err
-		}
-		for i := range p.Messages {
-			if !visit(&p.Messages[i]) {
-				return nil
-			}
-		}
-		if p.Metadata.Next == "" {
-			return nil
 		}
 		values.Set("cursor", p.Metadata.Next)
 	}
@@ -111,7 +118,7 @@ func (b *Bridge) withinLimit(ctx context.Context, method string, patient bool, c
 		if !patient {
 			return &slackapi.RateLimitedError{RetryAfter: wait}
 		}
-		if !catchup.Sleep(ctx, wait) {
+		if !uplink.Sleep(ctx, wait) {
 			return ctx.Err()
 		}
 	}
@@ -137,7 +144,8 @@ func (b *Bridge) fetch(ctx context.Context, method string, values url.Values) (p
 	if response.StatusCode != http.StatusOK {
 		return p, slackapi.StatusCodeError{Code: response.StatusCode, Status: response.Status}
 	}
-	if err := lenient(json.NewDecoder(response.Body).Decode(&p)); err != nil {
+	body, err := io.ReadAll(response.Body)
+	if err := cmp.Or(err, uplink.Decode(body, &p)); err != nil {
 		return p, err
 	}
 	if !p.OK {
@@ -180,31 +188,25 @@ type archive struct{ *Bridge }
 func (a archive) At(t time.Time) catchup.Position { return positionAt(t) }
 
 func (a archive) Rooms(ctx context.Context, found func(room string)) error {
-	params := slackapi.GetConversationsForUserParameters{Types: []string{"im", "mpim", "private_channel", "public_channel"}, Limit: 200, ExcludeArchived: true}
-	for {
-		var channels []slackapi.Channel
-		var next string
-		if err := a.withinLimit(ctx, "users.conversations", true, func() (err error) {
-			channels, next, err = a.api.GetConversationsForUserContext(ctx, &params)
-			return err
-		}); err != nil {
-			return a.classify(err)
+	values := url.Values{"types": {"im,mpim,private_channel,public_channel"}, "limit": {pageSize}, "exclude_archived": {"true"}}
+	if err := a.pages(ctx, "users.conversations", values, true, func(p *page) bool {
+		for _, channel := range p.Channels {
+			found(channel.ID)
 		}
-		for i := range channels {
-			found(channels[i].ID)
-		}
-		if params.Cursor = next; next == "" {
-			return nil
-		}
+		return true
+	}); err != nil {
+		return a.classify(err)
 	}
+	return nil
 }
 
 func (a archive) Read(ctx context.Context, s catchup.Stream, after catchup.Position, urgent bool) (items []catchup.Item, more bool, err error) {
 	q := query{channel: s.Room, thread: s.Thread, after: after, patient: true}
-	if !urgent && a.reads.paced(q.method()) && !catchup.Sleep(ctx, readDistance) {
+	if !urgent && a.reads.paced(q.method()) && !uplink.Sleep(ctx, readDistance) {
 		return nil, false, ctx.Err()
 	}
 	self := *a.self.Load()
+	var last catchup.Position // of the items kept
 	err = a.scan(ctx, q, func(m *message) bool {
 		item := m.item(s.Room, self)
 		if item.Position <= after {
@@ -217,7 +219,7 @@ func (a archive) Read(ctx context.Context, s catchup.Stream, after catchup.Posit
 		if items = append(items, item); len(items) == maxRead {
 			slices.SortFunc(items, func(x, y catchup.Item) int { return cmp.Compare(x.Position, y.Position) })
 			items, more = items[:maxRead/2], true
-			q.before = formatTS(items[len(items)-1].Position)
+			last = items[len(items)-1].Position
 		}
 		return true
 	})
@@ -225,7 +227,6 @@ func (a archive) Read(ctx context.Context, s catchup.Stream, after catchup.Posit
 		return nil, false, a.readError(err)
 	}
 	if more {
-		last := parseTS(q.before)
 		items = slices.DeleteFunc(items, func(item catchup.Item) bool { return item.Position > last })
 	}
 	return items, more, nil

@@ -2,32 +2,14 @@ package slack
 
 import (
 	"io"
-	"net"
 	"net/http"
 	"time"
 )
 
 const (
-	dialTimeout    = 10 * time.Second
 	requestTimeout = 30 * time.Second
 	maxResponse    = 32 << 20
 )
-
-func newTransport() *http.Transport {
-	return &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
-		TLSHandshakeTimeout: dialTimeout,
-		ForceAttemptHTTP2:   true,
-		// Without pings, every post would time out on one dead HTTP/2 connection.
-		HTTP2: &http.HTTP2Config{SendPingTimeout: 20 * time.Second, PingTimeout: dialTimeout},
-		// Over HTTP/1.1, 500 posts a second keep about a hundred connections busy.
-		MaxIdleConnsPerHost: 128,
-		IdleConnTimeout:     90 * time.Second,
-		// Most responses are smaller than a decompressor.
-		DisableCompression: true,
-	}
-}
 
 // httpClient bounds responses.
 type httpClient struct {

@@ -2,14 +2,12 @@ package slack
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	slackapi "github.com/slack-go/slack"
-	"github.com/slack-go/slack/socketmode"
 
 	"paws/bridges"
 )
@@ -35,54 +33,54 @@ func buttons(out bridges.Outgoing) []slackapi.Attachment {
 	return []slackapi.Attachment{{Blocks: slackapi.Blocks{BlockSet: []slackapi.Block{row}}}}
 }
 
-// click admits the command of a button that was pressed.
-func (l *link) click(ctx context.Context, request *socketmode.Request) {
-	var p struct {
-		Type          string
-		User, Channel struct{ ID string }
-		Message       message
-		Actions       []struct {
-			ID    string `json:"action_id"`
-			TS    string `json:"action_ts"`
-			Value string
-		}
+// click is the payload of a press of a button.
+type click struct {
+	Type          string
+	User, Channel struct{ ID string }
+	Message       message
+	Actions       []struct {
+		ID    string `json:"action_id"`
+		TS    string `json:"action_ts"`
+		Value string
 	}
-	if lenient(json.Unmarshal(request.Payload, &p)) != nil || p.Type != "block_actions" || p.User.ID == "" || p.Channel.ID == "" ||
-		len(p.Actions) == 0 || !strings.HasPrefix(p.Actions[0].ID, actionPrefix) {
-		l.ack(request.EnvelopeID)
-		return
-	}
-	m := interaction(p.Channel.ID, p.User.ID, "click:"+p.User.ID+":"+p.Actions[0].TS, p.Actions[0].Value)
-	if p.Message.isReply() {
-		m.Chat.Thread = p.Message.ThreadTS
-	}
-	l.admit(ctx, request.EnvelopeID, m)
 }
 
-// slash admits a use of the slash command. Slack offers it in every chat, even in a
+func (c *click) isOurs() bool {
+	return c.Type == "block_actions" && c.User.ID != "" && c.Channel.ID != "" && len(c.Actions) > 0 && strings.HasPrefix(c.Actions[0].ID, actionPrefix)
+}
+
+func (c *click) message() bridges.Message {
+	m := interaction(c.Channel.ID, c.User.ID, "click:"+c.User.ID+":"+c.Actions[0].TS, c.Actions[0].Value)
+	if c.Message.isReply() {
+		m.Chat.Thread = c.Message.ThreadTS
+	}
+	return m
+}
+
+// slash is the payload of a use of the slash command.
+type slash struct {
+	ChannelID string `json:"channel_id"`
+	UserID    string `json:"user_id"`
+	Trigger   string `json:"trigger_id"`
+	Text      string
+}
+
+func (s *slash) isWhole() bool { return s.ChannelID != "" && s.UserID != "" && s.Trigger != "" }
+
+// command admits a use of the slash command. Slack offers it in every chat, even in a
 // direct one between two people, so paws first makes sure that it can answer there.
-func (l *link) slash(ctx context.Context, request *socketmode.Request) {
-	var p struct {
-		Channel string `json:"channel_id"`
-		User    string `json:"user_id"`
-		Trigger string `json:"trigger_id"`
-		Text    string
-	}
-	if lenient(json.Unmarshal(request.Payload, &p)) != nil || p.Channel == "" || p.User == "" || p.Trigger == "" {
-		l.ack(request.EnvelopeID)
-		return
-	}
+func (l *link) command(ctx context.Context, envelope string, s slash) {
 	brief, cancel := context.WithTimeout(ctx, membershipTimeout)
 	defer cancel()
-	channel, err := l.api.GetConversationInfoContext(brief, &slackapi.GetConversationInfoInput{ChannelID: p.Channel})
+	channel, err := l.api.GetConversationInfoContext(brief, &slackapi.GetConversationInfoInput{ChannelID: s.ChannelID})
 	switch {
 	case errorCode(err) == "channel_not_found", err == nil && !channel.IsMember && !channel.IsIM:
-		l.reply(request.EnvelopeID, "paws is not in this chat. Invite it to the channel, or write to it directly.")
+		l.ack(envelope, "paws is not in this chat. Invite it to the channel, or write to it directly.")
 	case err != nil:
-		l.reply(request.EnvelopeID, "paws could not look this chat up. Try again, or mention paws in a message.")
+		l.ack(envelope, "paws could not look this chat up. Try again, or mention paws in a message.")
 	default:
-		text, _ := plainText(p.Text, *l.self.Load())
-		l.admit(ctx, request.EnvelopeID, interaction(p.Channel, p.User, "slash:"+p.Trigger, l.slashText(text)))
+		text, _ := plainText(s.Text, *l.self.Load())
+		l.admit(ctx, envelope, interaction(s.ChannelID, s.UserID, "slash:"+s.Trigger, l.slashText(text)))
 	}
 }
 
@@ -110,10 +108,10 @@ func interaction(channel, user, id, text string) bridges.Message {
 // admit commits what has no place in history. It moves no cursor, and it cannot wait
 // for a gap to be filled. Without an acknowledgement, Slack tells the user that it failed.
 func (l *link) admit(ctx context.Context, envelope string, m bridges.Message) {
-	l.flush()
-	if err := l.intake.Admit(ctx, []bridges.Message{m}, nil); err != nil {
+	l.feed.Flush()
+	if err := l.line.Intake.Admit(ctx, []bridges.Message{m}, nil); err != nil {
 		l.options.Log.Error("cannot store a command", "chat", m.Chat.Key(), "error", err)
 		return
 	}
-	l.ack(envelope)
+	l.ack(envelope, "")
 }

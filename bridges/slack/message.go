@@ -2,8 +2,6 @@ package slack
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -47,14 +45,6 @@ type message struct {
 			Key string `json:"key"`
 		} `json:"event_payload"`
 	} `json:"metadata"`
-}
-
-// lenient forgives a field of an unexpected type; encoding/json has decoded all the others.
-func lenient(err error) error {
-	if _, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return nil
-	}
-	return err
 }
 
 // isSpeech tells what someone wrote from edits, deletions, joins and the like.

@@ -199,6 +199,28 @@ func TestDeadSocketIsReplaced(t *testing.T) {
 	})
 }
 
+func TestSocketIsReplacedWhenSlackAsks(t *testing.T) {
+	t.Parallel()
+	s, in := fakeslack.New(t), bridgetest.NewIntake()
+	bridgetest.Start(t, newBridge(s), in)
+	s.Frame(map[string]any{"type": "events_api", "payload": "no object"})
+	s.Frame(map[string]any{"type": 7})
+	s.Say("U1", "one")
+	s.AwaitAcks()
+	if _, ever := s.Sockets(); ever != 1 {
+		t.Errorf("odd frames cost %d sockets", ever)
+	}
+	s.Fail("apps.connections.open", fakeslack.RateLimited())
+	asked := time.Now()
+	s.Frame(map[string]any{"type": "disconnect", "reason": "refresh_requested"})
+	if s.AwaitSocket(2); time.Since(asked) < time.Second {
+		t.Error("the pause that Slack asked for was not kept")
+	}
+	s.Say("U1", "two")
+	in.AwaitMessages(t, 2)
+	s.AwaitAcks()
+}
+
 func TestWarnings(t *testing.T) {
 	t.Parallel()
 	s, in := fakeslack.New(t), bridgetest.NewIntake()

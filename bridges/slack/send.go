@@ -11,8 +11,8 @@ import (
 	slackapi "github.com/slack-go/slack"
 
 	"paws/bridges"
-	"paws/bridges/catchup"
 	"paws/bridges/markup"
+	"paws/bridges/uplink"
 )
 
 const (
@@ -53,7 +53,7 @@ func (b *Bridge) Send(ctx context.Context, out bridges.Outgoing) (string, error)
 	}
 	// A 503 may hide a post, but an outage must not use up the message's attempts.
 	outage := httpStatus(err) == http.StatusServiceUnavailable || errorCode(err) == "service_unavailable"
-	if outage && catchup.Sleep(ctx, b.readLag) {
+	if outage && uplink.Sleep(ctx, b.readLag) {
 		switch ts, err := b.Find(ctx, out, began); {
 		case ts != "":
 			return ts, nil

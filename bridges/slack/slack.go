@@ -5,6 +5,9 @@
 // A post is attempted once and carries its key as message metadata, by which Find
 // settles an attempt whose outcome is unknown; a file is settled by its id, which is
 // stored before the file is shown. A rate limit on posts pauses one channel only.
+//
+// slack-go makes the Web API calls. The socket is read here, because the library's client
+// decodes each event several times over, and links in the types of all that Slack can send.
 package slack
 
 import (
@@ -18,6 +21,7 @@ import (
 	slackapi "github.com/slack-go/slack"
 
 	"paws/bridges"
+	"paws/bridges/uplink"
 )
 
 // Platform is the name of this bridge in chats, accounts and the config.
@@ -76,7 +80,7 @@ func New(o Options) *Bridge {
 		Timeout: requestTimeout,
 		// Following a redirect would repeat a post and pass on the token.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Transport:     newTransport(),
+		Transport:     uplink.Transport(),
 	}}
 	return &Bridge{
 		options: o,
@@ -85,7 +89,7 @@ func New(o Options) *Bridge {
 			slackapi.OptionAPIURL(o.APIURL), slackapi.OptionHTTPClient(client)),
 		names:       newNames(),
 		revoked:     make(chan error, 1),
-		pingTimeout: 30 * time.Second,
+		pingTimeout: 45 * time.Second,
 		readLag:     time.Second,
 	}
 }

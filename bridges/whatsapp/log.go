@@ -8,6 +8,8 @@ import (
 
 	waLog "go.mau.fi/whatsmeow/util/log"
 	"modernc.org/sqlite"
+
+	"paws/bridges/uplink"
 )
 
 // drainTime is how long a full queue is worked off before the rest is fetched again.
@@ -32,7 +34,7 @@ func (l libraryLog) Warnf(format string, args ...any) {
 	switch {
 	case strings.HasPrefix(format, "Handler queue is full"):
 		// Once this returns, stanzas race each other into the queue. Until then no more are read.
-		sleep(l.ctx, drainTime)
+		uplink.Sleep(l.ctx, drainTime)
 		l.end(errors.New("catching up on a long backlog"))
 	case strings.HasPrefix(format, "Error decrypting message"):
 		// Unless the session has ended, the message is acknowledged even if only the database failed.

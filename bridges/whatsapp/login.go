@@ -10,6 +10,8 @@ import (
 
 	"go.mau.fi/whatsmeow"
 	"go.mau.fi/whatsmeow/types/events"
+
+	"paws/bridges/uplink"
 )
 
 // WhatsApp hands out a few QR codes at once, and takes each for this long.
@@ -100,7 +102,7 @@ func (b *Bridge) pair(ctx context.Context, phone string, show func(Prompt)) erro
 		case *events.QR:
 			if codes == nil {
 				codes = event.Codes
-				offer(offered, struct{}{})
+				uplink.Offer(offered, struct{}{})
 			}
 		case *events.PairSuccess:
 			paired.Store(true)
@@ -147,7 +149,7 @@ func (s *session) prompt(codes []string, phone string, show func(Prompt)) error 
 		if phone == "" {
 			show(Prompt{QR: code})
 		}
-		if !sleep(s.ctx, life) {
+		if !uplink.Sleep(s.ctx, life) {
 			break
 		}
 		life = codeLife

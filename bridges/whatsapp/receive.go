@@ -11,6 +11,7 @@ import (
 	"go.mau.fi/whatsmeow/types/events"
 
 	"paws/bridges"
+	"paws/bridges/uplink"
 )
 
 const (
@@ -33,7 +34,7 @@ func (s *session) receive(event any) error {
 		s.noteReceipt(event)
 	case *events.MediaRetry:
 		if waiting, ok := s.reuploads.Load(event.MessageID); ok {
-			offer(waiting.(chan *events.MediaRetry), event)
+			uplink.Offer(waiting.(chan *events.MediaRetry), event)
 		}
 	case *events.GroupInfo:
 		if event.Ephemeral != nil {
@@ -98,7 +99,7 @@ func (s *session) admit(event *events.Message) (err error) {
 			s.carried.Store(true)
 			return nil
 		}
-		if attempt == commitAttempts || !sleep(s.ctx, commitPause) {
+		if attempt == commitAttempts || !uplink.Sleep(s.ctx, commitPause) {
 			return err
 		}
 	}

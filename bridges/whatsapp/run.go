@@ -11,6 +11,7 @@ import (
 	codes "modernc.org/sqlite/lib"
 
 	"paws/bridges"
+	"paws/bridges/uplink"
 )
 
 const (
@@ -69,7 +70,7 @@ func (b *Bridge) stayConnected(ctx context.Context, intake bridges.Intake) {
 		} else {
 			intake.Report(bridges.Status{State: bridges.Connecting, Detail: err.Error()})
 		}
-		if !sleep(ctx, wait) {
+		if !uplink.Sleep(ctx, wait) {
 			return
 		}
 	}
@@ -103,14 +104,4 @@ func (b *Bridge) connect(ctx context.Context, intake bridges.Intake) (worked boo
 func diskFailed(err error) bool {
 	failure, ok := errors.AsType[*sqlite.Error](err)
 	return ok && (failure.Code()&0xff == codes.SQLITE_IOERR || failure.Code()&0xff == codes.SQLITE_FULL)
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -14,6 +14,7 @@ import (
 	"go.mau.fi/whatsmeow/types"
 
 	"paws/bridges"
+	"paws/bridges/uplink"
 )
 
 const (
@@ -164,7 +165,7 @@ func (b *Bridge) Typing(ctx context.Context, m bridges.Message) {
 		return
 	}
 	b.showSign(ctx, chat, m, types.ChatPresenceComposing, "👀")
-	for !s.shared && sleep(ctx, typingRefresh) {
+	for !s.shared && uplink.Sleep(ctx, typingRefresh) {
 		b.showSign(ctx, chat, m, types.ChatPresenceComposing, "")
 	}
 	<-ctx.Done()

@@ -16,6 +16,7 @@ import (
 	"go.mau.fi/whatsmeow/types/events"
 
 	"paws/bridges"
+	"paws/bridges/uplink"
 )
 
 const (
@@ -149,9 +150,9 @@ func (s *session) handle(event any) (ok bool) {
 	}()
 	switch event := event.(type) {
 	case *events.Connected:
-		offer(s.connected, struct{}{})
+		uplink.Offer(s.connected, struct{}{})
 	case events.PermanentDisconnect:
-		offer(s.stopped, stopFor(event))
+		uplink.Offer(s.stopped, stopFor(event))
 		s.end(stopFor(event))
 	case *events.Disconnected, *events.StreamError, *events.ManualLoginReconnect:
 		s.end(errOffline)
@@ -183,11 +184,4 @@ func (s *session) within(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(s.ctx, cancel)
 	return ctx, func() { stop(); cancel() }
-}
-
-func offer[T any](to chan<- T, value T) {
-	select {
-	case to <- value:
-	default:
-	}
 }

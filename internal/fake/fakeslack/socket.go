@@ -68,6 +68,15 @@ func (s *Server) Disconnect() {
 	})
 }
 
+// Frame sends a message of its own on every connection, such as {"type": "disconnect"}.
+func (s *Server) Frame(frame map[string]any) {
+	s.change(func() {
+		for _, c := range s.open {
+			c.send(frame)
+		}
+	})
+}
+
 // Deafen leaves the open connections open, but sends nothing more on them, not even pings.
 func (s *Server) Deafen() {
 	s.change(func() {
