@@ -7,7 +7,6 @@ import (
 	"time"
 
 	waLog "go.mau.fi/whatsmeow/util/log"
-	"modernc.org/sqlite"
 
 	"paws/bridges/uplink"
 )
@@ -38,7 +37,7 @@ func (l libraryLog) Warnf(format string, args ...any) {
 		l.end(errors.New("catching up on a long backlog"))
 	case strings.HasPrefix(format, "Error decrypting message"):
 		// Unless the session has ended, the message is acknowledged even if only the database failed.
-		if err, _ := args[len(args)-1].(error); errors.As(err, new(*sqlite.Error)) {
+		if err, _ := args[len(args)-1].(error); storeFailed(err) {
 			l.end(fmt.Errorf("cannot store a WhatsApp message: %w", err))
 		}
 	case strings.HasPrefix(format, "Failed to encrypt %s for %s"):

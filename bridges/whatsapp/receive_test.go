@@ -17,6 +17,8 @@ import (
 	"go.mau.fi/whatsmeow/proto/waWeb"
 
 	"paws/bridges"
+	"paws/internal/database"
+	"paws/internal/database/databasetest"
 	"paws/internal/fake/fakewhatsapp"
 )
 
@@ -72,6 +74,28 @@ func TestAFailureOfTheKeyDatabaseLosesNothing(t *testing.T) {
 	w.ann.Say("two")
 	w.awaitStatus(bridges.Connecting, "the disk is full")
 	_, err = db.Exec(`DROP TRIGGER broken`)
+	w.must(err)
+	w.hear("one", "two")
+}
+
+func TestAFailureOfPostgresLosesNothing(t *testing.T) {
+	if !databasetest.OnPostgres() {
+		t.Skip("it is about PostgreSQL")
+	}
+	w, place := newWorld(t), databasetest.Place(t)
+	w.options.Postgres = func() (*sql.DB, error) { return database.PostgresPool(place) }
+	w.bridge = w.newBridge()
+	w.link()
+	w.restart()
+	db, err := w.options.Postgres()
+	w.must(err)
+	defer func() { w.stop(); w.must(db.Close()) }()
+	_, err = db.Exec(`ALTER TABLE whatsmeow_event_buffer ADD CONSTRAINT broken CHECK (false) NOT VALID`)
+	w.must(err)
+	w.ann.Say("one")
+	w.ann.Say("two")
+	w.awaitStatus(bridges.Connecting, "broken")
+	_, err = db.Exec(`ALTER TABLE whatsmeow_event_buffer DROP CONSTRAINT broken`)
 	w.must(err)
 	w.hear("one", "two")
 }

@@ -7,9 +7,6 @@ import (
 	"os"
 	"time"
 
-	"modernc.org/sqlite"
-	codes "modernc.org/sqlite/lib"
-
 	"paws/bridges"
 	"paws/bridges/uplink"
 )
@@ -99,9 +96,4 @@ func (b *Bridge) connect(ctx context.Context, intake bridges.Intake) (worked boo
 	b.setLive(nil)
 	err = s.close(ctx, nil)
 	return s.carried.Load() || time.Since(began) > steady, err
-}
-
-func diskFailed(err error) bool {
-	failure, ok := errors.AsType[*sqlite.Error](err)
-	return ok && (failure.Code()&0xff == codes.SQLITE_IOERR || failure.Code()&0xff == codes.SQLITE_FULL)
 }

@@ -3,13 +3,18 @@ package whatsapp
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"net/url"
 	"os"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"go.mau.fi/whatsmeow/store/sqlstore"
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
 )
 
 // These tables outlast a link, so that chats keep their names when the number is linked again.
@@ -97,6 +102,17 @@ func (s *storage) prepare(ctx context.Context, postgres bool) error {
 		return errors.Join(err, tx.Rollback())
 	}
 	return tx.Commit()
+}
+
+// storeFailed tells a failure of either database from one of a message's own.
+func storeFailed(err error) bool {
+	return errors.As(err, new(*sqlite.Error)) || errors.As(err, new(*pgconn.PgError)) || errors.As(err, new(*pgconn.ConnectError)) ||
+		errors.As(err, new(net.Error)) || errors.Is(err, pgconn.ErrConnClosed) || errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.ErrUnexpectedEOF)
+}
+
+func diskFailed(err error) bool {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	return ok && (failure.Code()&0xff == codes.SQLITE_IOERR || failure.Code()&0xff == codes.SQLITE_FULL)
 }
 
 // forgetDevice deletes the link's keys. whatsmeow does so too, unless its connection ends first.
