@@ -14,10 +14,8 @@ import (
 	"time"
 
 	"paws/bridges"
+	"paws/internal/fake/monitor"
 )
-
-// patience bounds every wait. It is only reached by a test that fails.
-const patience = time.Minute
 
 // Platform is a service on which one person has a direct chat with paws. A check that
 // needs an optional field is skipped without it, unless the bridge implements the
@@ -182,7 +180,7 @@ func (s *stage) hear(want ...string) []bridges.Message {
 // eventually polls, because a Platform gives no signal of its changes.
 func (s *stage) eventually(what string, done func() bool) {
 	s.t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(monitor.Patience); !done(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			s.t.Fatalf("waited in vain for %s; shown: %+v", what, s.Shown())
 		}

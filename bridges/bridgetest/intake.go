@@ -4,18 +4,16 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sync"
 	"testing"
-	"time"
 
 	"paws/bridges"
+	"paws/internal/fake/monitor"
 )
 
 // Intake is a bridges.Intake in memory. It drops repeats as the coordinator does, and
 // outlives a bridge. Its methods may be called side by side.
 type Intake struct {
-	mu       sync.Mutex
-	changed  chan struct{} // closed and replaced on every change
+	mu       monitor.Monitor
 	gate     func([]bridges.Message) error
 	messages []bridges.Message
 	seen     map[[2]string]bool
@@ -26,36 +24,21 @@ type Intake struct {
 
 // NewIntake returns an empty Intake.
 func NewIntake() *Intake {
-	return &Intake{changed: make(chan struct{}), seen: map[[2]string]bool{}, cursors: map[string]string{}}
-}
-
-func (in *Intake) change(f func()) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	f()
-	close(in.changed)
-	in.changed = make(chan struct{})
-}
-
-// read returns what f makes of the state.
-func read[T any](in *Intake, f func() T) T {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	return f()
+	return &Intake{seen: map[[2]string]bool{}, cursors: map[string]string{}}
 }
 
 // Gate makes f run before each commit that has messages. It may block, and its error
 // fails the commit. A nil f takes the gate away.
-func (in *Intake) Gate(f func([]bridges.Message) error) { in.change(func() { in.gate = f }) }
+func (in *Intake) Gate(f func([]bridges.Message) error) { in.mu.Change(func() { in.gate = f }) }
 
 // Admit records the messages that are new, and the cursors.
 func (in *Intake) Admit(_ context.Context, messages []bridges.Message, cursors []bridges.Cursor) error {
-	if gate := read(in, func() func([]bridges.Message) error { return in.gate }); gate != nil && len(messages) > 0 {
+	if gate := monitor.Read(&in.mu, func() func([]bridges.Message) error { return in.gate }); gate != nil && len(messages) > 0 {
 		if err := gate(messages); err != nil {
 			return err
 		}
 	}
-	in.change(func() {
+	in.mu.Change(func() {
 		in.commits++
 		for _, m := range messages {
 			if key := [2]string{m.Chat.Room(), m.ID}; !in.seen[key] {
@@ -86,41 +69,33 @@ func (in *Intake) Cursors(_ context.Context, from string, limit int) ([]bridges.
 
 // Report records a status.
 func (in *Intake) Report(s bridges.Status) {
-	in.change(func() { in.statuses = append(in.statuses, s) })
+	in.mu.Change(func() { in.statuses = append(in.statuses, s) })
 }
 
 // Messages lists what was admitted, each message once.
 func (in *Intake) Messages() []bridges.Message {
-	return read(in, func() []bridges.Message { return slices.Clone(in.messages) })
+	return monitor.Read(&in.mu, func() []bridges.Message { return slices.Clone(in.messages) })
 }
 
 // Statuses lists what was reported.
 func (in *Intake) Statuses() []bridges.Status {
-	return read(in, func() []bridges.Status { return slices.Clone(in.statuses) })
+	return monitor.Read(&in.mu, func() []bridges.Status { return slices.Clone(in.statuses) })
 }
 
 // Commits counts the calls of Admit that succeeded.
-func (in *Intake) Commits() int { return read(in, func() int { return in.commits }) }
+func (in *Intake) Commits() int { return monitor.Read(&in.mu, func() int { return in.commits }) }
 
 // Await checks done after every change, and fails the test if it stays false.
 func (in *Intake) Await(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.After(patience); ; {
-		changed := read(in, func() chan struct{} { return in.changed })
-		if done() {
-			return
-		}
-		select {
-		case <-changed:
-		case <-deadline:
-			t.Fatalf("waited in vain for %s, with %d messages and the statuses %v", what, len(in.Messages()), in.Statuses())
-		}
+	if !in.mu.Await(done) {
+		t.Fatalf("waited in vain for %s, with %d messages and the statuses %v", what, len(in.Messages()), in.Statuses())
 	}
 }
 
 // AwaitMessages waits until at least n messages are admitted, and returns all.
 func (in *Intake) AwaitMessages(t testing.TB, n int) []bridges.Message {
 	t.Helper()
-	in.Await(t, "messages", func() bool { return read(in, func() int { return len(in.messages) }) >= n })
+	in.Await(t, "messages", func() bool { return monitor.Read(&in.mu, func() int { return len(in.messages) }) >= n })
 	return in.Messages()
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"paws/bridges"
+	"paws/internal/fake/monitor"
 )
 
 func (s *stage) text(chat bridges.Chat, text string) bridges.Outgoing {
@@ -100,7 +101,7 @@ func (s *stage) checkCut(fault Fault, file bool) {
 	first := shownAs(s.send(out), out)
 	out.Key = NewKey()
 	s.fail(fault)
-	ctx, cancel := context.WithTimeout(s.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(s.t.Context(), monitor.Patience)
 	defer cancel()
 	id, err := s.bridge.Send(ctx, out)
 	if err != nil {
@@ -127,7 +128,7 @@ func (s *stage) checkRefusal() {
 }
 
 func (s *stage) checkThrottle() {
-	out := s.text(s.greet().Chat, "patience")
+	out := s.text(s.greet().Chat, "monitor.Patience")
 	s.fail(Throttle)
 	_, err := s.bridge.Send(s.t.Context(), out)
 	if err == nil || bridges.Failure(err).Outcome != bridges.Unavailable || bridges.Failure(err).RetryAfter <= 0 {

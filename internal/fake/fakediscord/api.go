@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"paws/internal/fake/monitor"
 )
 
 // Fault is what happens to one post.
@@ -28,7 +30,9 @@ const (
 )
 
 // Fail makes the next posts meet these faults.
-func (s *Server) Fail(faults ...Fault) { s.change(func() { s.faults = append(s.faults, faults...) }) }
+func (s *Server) Fail(faults ...Fault) {
+	s.mu.Change(func() { s.faults = append(s.faults, faults...) })
+}
 
 // lenient decodes what fits T, and ignores anything else.
 type lenient[T any] struct{ value T }
@@ -101,7 +105,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, handler func(call
 		return
 	}
 	var out reply
-	s.change(func() {
+	s.mu.Change(func() {
 		s.calls = append(s.calls, r.Method+" "+strings.TrimPrefix(r.URL.Path, "/api/v10"))
 		switch c := s.channels[r.PathValue("channel")]; {
 		case r.Header.Get("Authorization") != "Bot "+Token || s.revoked:
@@ -134,7 +138,7 @@ func (s *Server) serveFile(w http.ResponseWriter, r *http.Request) {
 	if r.Header.Get("Authorization") != "" {
 		s.t.Error("the token was sent to the file host")
 	}
-	file := read(s, func() []byte {
+	file := monitor.Read(&s.mu, func() []byte {
 		if m := s.channels[r.PathValue("channel")].find(r.PathValue("id")); m != nil && r.FormValue("era") == strconv.Itoa(s.fileEra) {
 			return m.File
 		}

@@ -14,9 +14,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
+
+	"paws/internal/fake/monitor"
 )
 
 // The fixed ids and the token.
@@ -78,8 +79,7 @@ type Server struct {
 	t    testing.TB
 	http *httptest.Server
 
-	mu       sync.Mutex
-	changed  chan struct{} // closed and replaced on every change
+	mu       monitor.Monitor
 	lastID   int64
 	channels map[string]*Channel
 	roles    map[string][]string
@@ -96,7 +96,7 @@ type Server struct {
 // New starts a server, which stops with the test.
 func New(t testing.TB) *Server {
 	s := &Server{
-		t: t, changed: make(chan struct{}), channels: map[string]*Channel{}, roles: map[string][]string{},
+		t: t, channels: map[string]*Channel{}, roles: map[string][]string{},
 		nonces: map[string]*Message{}, receipts: map[string]*Receipt{}, commands: []byte("[]"),
 		gateway: gateway{heartbeat: time.Minute, identifiesLeft: 1000},
 	}
@@ -111,33 +111,11 @@ func (s *Server) URL() string { return s.http.URL + "/api/v10" }
 // DirectChat is the id of a user's direct chat with the bot.
 func DirectChat(user string) string { return "7000" + user }
 
-func (s *Server) change(f func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	f()
-	close(s.changed)
-	s.changed = make(chan struct{})
-}
-
-func read[T any](s *Server, f func() T) T {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return f()
-}
-
 // Await checks done after every change, and fails the test if it stays false.
 func (s *Server) Await(what string, done func() bool) {
 	s.t.Helper()
-	for deadline := time.After(time.Minute); ; {
-		changed := read(s, func() chan struct{} { return s.changed })
-		if done() {
-			return
-		}
-		select {
-		case <-changed:
-		case <-deadline:
-			s.t.Fatalf("waited in vain for %s", what)
-		}
+	if !s.mu.Await(done) {
+		s.t.Fatalf("fakediscord: waited in vain for %s", what)
 	}
 }
 
@@ -148,7 +126,7 @@ func (s *Server) newID() string {
 
 // Add makes a channel or thread, or replaces its settings.
 func (s *Server) Add(c Channel) {
-	s.change(func() {
+	s.mu.Change(func() {
 		if old := s.channels[c.ID]; old != nil {
 			c.messages = old.messages
 		}
@@ -162,7 +140,7 @@ func (s *Server) Add(c Channel) {
 }
 
 // Grant sets a user's roles.
-func (s *Server) Grant(user string, roles ...string) { s.change(func() { s.roles[user] = roles }) }
+func (s *Server) Grant(user string, roles ...string) { s.mu.Change(func() { s.roles[user] = roles }) }
 
 func (s *Server) directChat(user string) *Channel {
 	id := DirectChat(user)
@@ -175,7 +153,7 @@ func (s *Server) Say(user, text string) string { return s.Post(Message{Author: u
 
 // Post adds a message, to its author's direct chat if it names no channel, and returns its id.
 func (s *Server) Post(m Message) string {
-	s.change(func() {
+	s.mu.Change(func() {
 		if m.Channel == "" {
 			m.Channel = s.directChat(m.Author).ID
 		}
@@ -192,7 +170,7 @@ func (s *Server) add(m *Message) {
 
 // Repeat sends a message's event once more.
 func (s *Server) Repeat(channel, id string) {
-	s.change(func() { s.announce(s.channels[channel].find(id)) })
+	s.mu.Change(func() { s.announce(s.channels[channel].find(id)) })
 }
 
 func (s *Server) announce(m *Message) {
@@ -207,7 +185,7 @@ func (s *Server) announce(m *Message) {
 
 // Delete removes a message.
 func (s *Server) Delete(channel, id string) {
-	s.change(func() {
+	s.mu.Change(func() {
 		c := s.channels[channel]
 		c.messages = slices.DeleteFunc(c.messages, func(m *Message) bool { return m.ID == id })
 	})
@@ -243,12 +221,12 @@ func (s *Server) Slash(channel, user, name, text string) string {
 
 // Click presses a button, and returns the interaction's id.
 func (s *Server) Click(channel, user, message, label string) string {
-	button := read(s, func() string { return s.channels[channel].find(message).Buttons[label] })
+	button := monitor.Read(&s.mu, func() string { return s.channels[channel].find(message).Buttons[label] })
 	return s.interact(channel, user, 3, Object{"custom_id": button, "component_type": 2})
 }
 
 func (s *Server) interact(channel, user string, kind int, data Object) (id string) {
-	s.change(func() {
+	s.mu.Change(func() {
 		c := s.channels[channel]
 		if channel == DirectChat(user) {
 			c = s.directChat(user)
@@ -270,14 +248,14 @@ func (s *Server) interact(channel, user string, kind int, data Object) (id strin
 func (s *Server) AwaitReceipt(id string) Receipt {
 	s.t.Helper()
 	receipt := func() *Receipt { return s.receipts[id] }
-	s.Await("an interaction's answer", func() bool { return read(s, receipt) != nil })
-	return *read(s, receipt)
+	s.Await("an interaction's answer", func() bool { return monitor.Read(&s.mu, receipt) != nil })
+	return *monitor.Read(&s.mu, receipt)
 }
 
 // Calls counts the requests so far whose "METHOD /path" starts with the prefix, and the
 // gateway's IDENTIFY, RESUME and HEARTBEAT.
 func (s *Server) Calls(prefix string) (n int) {
-	for _, call := range read(s, func() []string { return s.calls }) {
+	for _, call := range monitor.Read(&s.mu, func() []string { return s.calls }) {
 		if strings.HasPrefix(call, prefix) {
 			n++
 		}
@@ -286,16 +264,18 @@ func (s *Server) Calls(prefix string) (n int) {
 }
 
 // Commands returns the registered slash commands, as JSON.
-func (s *Server) Commands() string { return read(s, func() string { return string(s.commands) }) }
+func (s *Server) Commands() string {
+	return monitor.Read(&s.mu, func() string { return string(s.commands) })
+}
 
 // ExpireFiles makes the address of every file so far stop working.
-func (s *Server) ExpireFiles() { s.change(func() { s.fileEra++ }) }
+func (s *Server) ExpireFiles() { s.mu.Change(func() { s.fileEra++ }) }
 
 // ExpireNonces forgets the nonces, as Discord does after some minutes.
-func (s *Server) ExpireNonces() { s.change(func() { clear(s.nonces) }) }
+func (s *Server) ExpireNonces() { s.mu.Change(func() { clear(s.nonces) }) }
 
 // Revoke makes the REST API reject the token.
-func (s *Server) Revoke() { s.change(func() { s.revoked = true }) }
+func (s *Server) Revoke() { s.mu.Change(func() { s.revoked = true }) }
 
 func userJSON(id string) Object { return Object{"id": id, "username": "user" + id, "bot": id == Bot} }
 

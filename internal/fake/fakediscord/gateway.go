@@ -25,26 +25,26 @@ type gateway struct {
 }
 
 // SetHeartbeat sets the interval for later connections.
-func (s *Server) SetHeartbeat(d time.Duration) { s.change(func() { s.heartbeat = d }) }
+func (s *Server) SetHeartbeat(d time.Duration) { s.mu.Change(func() { s.heartbeat = d }) }
 
 // Deafen makes the open connection carry nothing more, without closing it.
-func (s *Server) Deafen() { s.change(func() { s.deaf = true }) }
+func (s *Server) Deafen() { s.mu.Change(func() { s.deaf = true }) }
 
 // Reject answers every identify with a close code.
-func (s *Server) Reject(code int) { s.change(func() { s.rejection = code }) }
+func (s *Server) Reject(code int) { s.mu.Change(func() { s.rejection = code }) }
 
 // SetIdentifiesLeft sets what is left of the day's allowance.
-func (s *Server) SetIdentifiesLeft(n int) { s.change(func() { s.identifiesLeft = n }) }
+func (s *Server) SetIdentifiesLeft(n int) { s.mu.Change(func() { s.identifiesLeft = n }) }
 
 // OpenWith makes the next connection send these opcodes right after its hello.
-func (s *Server) OpenWith(ops ...int) { s.change(func() { s.opening = ops }) }
+func (s *Server) OpenWith(ops ...int) { s.mu.Change(func() { s.opening = ops }) }
 
 // ForgetSession drops the session's events, and makes resuming it fail.
-func (s *Server) ForgetSession() { s.change(func() { s.session = "" }) }
+func (s *Server) ForgetSession() { s.mu.Change(func() { s.session = "" }) }
 
 // Disconnect closes the connection with a code, or cuts it if the code is 0.
 func (s *Server) Disconnect(code int) {
-	s.change(func() {
+	s.mu.Change(func() {
 		if s.conn != nil {
 			hangUp(s.conn, code)
 			s.conn = nil
@@ -86,7 +86,7 @@ func (s *Server) serveGateway(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer hangUp(conn, 0)
-	s.change(func() {
+	s.mu.Change(func() {
 		_ = conn.WriteJSON(Object{"op": 10, "d": Object{"heartbeat_interval": s.heartbeat.Milliseconds()}})
 		for _, op := range s.opening {
 			_ = conn.WriteJSON(Object{"op": op, "d": nil})
@@ -99,7 +99,7 @@ func (s *Server) serveGateway(w http.ResponseWriter, r *http.Request) {
 			Data lenient[greeting] `json:"d"`
 		}
 		err = conn.ReadJSON(&frame)
-		s.change(func() {
+		s.mu.Change(func() {
 			if err == nil {
 				s.handle(conn, frame.Op, frame.Data.value, r.PathValue("kind") == "resume")
 			} else if s.conn == conn {

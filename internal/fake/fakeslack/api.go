@@ -31,7 +31,7 @@ func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 	token := cmp.Or(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), r.PostForm.Get("token"))
 	var fault Fault
 	var result object
-	s.change(func() {
+	s.mu.Change(func() {
 		s.calls[method]++
 		s.calls[""]++
 		if s.scopes != "" {

@@ -15,7 +15,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
+
+	"paws/internal/fake/monitor"
 )
 
 // The credentials that the server accepts, and the bot that they belong to.
@@ -28,9 +29,6 @@ const (
 
 // Mention is how a message's text mentions the bot.
 const Mention = "<@" + BotUser + ">"
-
-// patience bounds every wait. It is only reached by a test that fails.
-const patience = time.Minute
 
 // Message is a message in a channel.
 type Message struct {
@@ -58,8 +56,7 @@ type Server struct {
 	http    *httptest.Server
 	sockets sync.WaitGroup
 
-	mu       sync.Mutex
-	changed  chan struct{} // closed and replaced on every change
+	mu       monitor.Monitor
 	channels map[string][]Message
 	files    map[string]*File
 	hints    []string
@@ -82,7 +79,7 @@ type object = map[string]any
 // New starts a server that stops with the test.
 func New(t testing.TB) *Server {
 	s := &Server{
-		t: t, changed: make(chan struct{}), pageSize: 1000,
+		t: t, pageSize: 1000,
 		channels: map[string][]Message{}, calls: map[string]int{}, faults: map[string][]Fault{},
 		outages: map[string]Fault{}, tickets: map[string]bool{}, unacked: map[int]object{}, files: map[string]*File{},
 	}
@@ -93,7 +90,7 @@ func New(t testing.TB) *Server {
 	mux.HandleFunc("POST /files/{id}", s.serveUpload)
 	s.http = httptest.NewServer(mux)
 	t.Cleanup(func() {
-		s.change(func() { s.closed = true })
+		s.mu.Change(func() { s.closed = true })
 		s.Disconnect()
 		s.http.Close()
 		s.sockets.Wait()
@@ -115,13 +112,13 @@ func (s *Server) Post(m Message) (ts string) {
 	if m.Channel == "" {
 		m.Channel = DirectChat(m.User)
 	}
-	s.change(func() { ts = s.add(m).TS })
+	s.mu.Change(func() { ts = s.add(m).TS })
 	return ts
 }
 
 // Repeat announces a message once more, as a new event.
 func (s *Server) Repeat(channel, ts string) {
-	s.change(func() {
+	s.mu.Change(func() {
 		if m, ok := s.find(channel, ts); ok {
 			s.announce(m)
 		}
@@ -129,7 +126,7 @@ func (s *Server) Repeat(channel, ts string) {
 }
 
 // Forget empties a channel.
-func (s *Server) Forget(channel string) { s.change(func() { s.channels[channel] = []Message{} }) }
+func (s *Server) Forget(channel string) { s.mu.Change(func() { s.channels[channel] = []Message{} }) }
 
 // Messages lists a channel with its threads, oldest first.
 func (s *Server) Messages(channel string) []Message {
@@ -153,19 +150,8 @@ func (s *Server) AwaitReplies(channel string, n int) []Message {
 // Await checks done after every change in the server, and fails the test if it stays false.
 func (s *Server) Await(what string, done func() bool) {
 	s.t.Helper()
-	deadline := time.After(patience)
-	for {
-		s.mu.Lock()
-		changed := s.changed
-		s.mu.Unlock()
-		if done() {
-			return
-		}
-		select {
-		case <-changed:
-		case <-deadline:
-			s.t.Fatalf("fakeslack: waited in vain for %s", what)
-		}
+	if !s.mu.Await(done) {
+		s.t.Fatalf("fakeslack: waited in vain for %s", what)
 	}
 }
 
@@ -177,19 +163,10 @@ func (s *Server) Calls(method string) int {
 }
 
 // SetPageSize makes pages shorter than was asked for, as Slack may.
-func (s *Server) SetPageSize(n int) { s.change(func() { s.pageSize = n }) }
+func (s *Server) SetPageSize(n int) { s.mu.Change(func() { s.pageSize = n }) }
 
 // SetScopes makes responses state the bot token's scopes, separated by commas.
-func (s *Server) SetScopes(scopes string) { s.change(func() { s.scopes = scopes }) }
-
-// change runs f under the lock and wakes those who wait.
-func (s *Server) change(f func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	f()
-	close(s.changed)
-	s.changed = make(chan struct{})
-}
+func (s *Server) SetScopes(scopes string) { s.mu.Change(func() { s.scopes = scopes }) }
 
 // add stores a message and announces it, even if it is the bot's own.
 func (s *Server) add(m Message) Message {

@@ -36,12 +36,12 @@ func (f Fault) takesEffect() bool { return f.Accept || (!f.Drop && f.Status == 0
 
 // Fail makes the next calls of a method, such as "chat.postMessage", meet one fault each.
 func (s *Server) Fail(method string, faults ...Fault) {
-	s.change(func() { s.faults[method] = append(s.faults[method], faults...) })
+	s.mu.Change(func() { s.faults[method] = append(s.faults[method], faults...) })
 }
 
 // FailAlways makes every call of a method meet a fault, until it is given the zero Fault.
 func (s *Server) FailAlways(method string, fault Fault) {
-	s.change(func() { s.outages[method] = fault })
+	s.mu.Change(func() { s.outages[method] = fault })
 }
 
 func (s *Server) nextFault(method string) Fault {

@@ -23,7 +23,7 @@ type File struct {
 
 // DiscardUploads forgets the files that were uploaded but not shared, as Slack does after a while.
 func (s *Server) DiscardUploads() {
-	s.change(func() {
+	s.mu.Change(func() {
 		for id, f := range s.files {
 			if f.channel == "" {
 				delete(s.files, id)
@@ -90,7 +90,7 @@ func (s *Server) serveUpload(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		body, err = io.ReadAll(part)
 	}
-	s.change(func() {
+	s.mu.Change(func() {
 		if f := s.files[r.PathValue("id")]; err == nil && f != nil && f.channel == "" {
 			f.Body = body
 		} else {

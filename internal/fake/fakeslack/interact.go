@@ -54,7 +54,7 @@ func (m Message) Labels() (labels []string) {
 
 // Click presses a button as the user.
 func (s *Server) Click(user, channel, ts, label string) {
-	s.change(func() {
+	s.mu.Change(func() {
 		m, _ := s.find(channel, ts)
 		i := slices.Index(m.Labels(), label)
 		if i < 0 {
@@ -70,7 +70,7 @@ func (s *Server) Click(user, channel, ts, label string) {
 
 // Slash uses /paws as the user, in any chat. The bot is in those where something was said.
 func (s *Server) Slash(user, channel, text string) {
-	s.change(func() {
+	s.mu.Change(func() {
 		s.envelope("slash_commands", object{
 			"command": "/paws", "text": text, "user_id": user, "channel_id": channel,
 			"trigger_id": "1." + strconv.Itoa(s.serial) + ".abc", "is_enterprise_install": "false",

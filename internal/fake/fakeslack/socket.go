@@ -57,11 +57,11 @@ func (s *Server) AwaitAcks() {
 }
 
 // Expire gives up on the unacknowledged events, as Slack does after some minutes.
-func (s *Server) Expire() { s.change(func() { clear(s.unacked) }) }
+func (s *Server) Expire() { s.mu.Change(func() { clear(s.unacked) }) }
 
 // Disconnect cuts every connection.
 func (s *Server) Disconnect() {
-	s.change(func() {
+	s.mu.Change(func() {
 		for _, c := range s.open {
 			_ = c.conn.Close()
 		}
@@ -70,7 +70,7 @@ func (s *Server) Disconnect() {
 
 // Frame sends a message of its own on every connection, such as {"type": "disconnect"}.
 func (s *Server) Frame(frame map[string]any) {
-	s.change(func() {
+	s.mu.Change(func() {
 		for _, c := range s.open {
 			c.send(frame)
 		}
@@ -79,7 +79,7 @@ func (s *Server) Frame(frame map[string]any) {
 
 // Deafen leaves the open connections open, but sends nothing more on them, not even pings.
 func (s *Server) Deafen() {
-	s.change(func() {
+	s.mu.Change(func() {
 		for _, c := range s.open {
 			c.deaf = true
 		}
@@ -87,7 +87,7 @@ func (s *Server) Deafen() {
 }
 
 // Emit sends an Events API event, given as a JSON object, that leaves no trace in history.
-func (s *Server) Emit(event string) { s.change(func() { s.emit(json.RawMessage(event)) }) }
+func (s *Server) Emit(event string) { s.mu.Change(func() { s.emit(json.RawMessage(event)) }) }
 
 func (s *Server) emit(event any) {
 	s.envelope("events_api", object{"type": "event_callback", "team_id": "TFAKE", "event_id": "Ev" + strconv.Itoa(s.serial), "event": event})
@@ -106,7 +106,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	s.sockets.Add(1)
 	defer s.sockets.Done()
 	var valid bool
-	s.change(func() {
+	s.mu.Change(func() {
 		ticket := r.URL.Query().Get("ticket")
 		valid = s.tickets[ticket]
 		delete(s.tickets, ticket)
@@ -120,7 +120,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	c := &socket{conn: conn, wake: make(chan struct{}, 1)}
-	s.change(func() { s.greet(c) })
+	s.mu.Change(func() { s.greet(c) })
 	done := make(chan struct{})
 	s.sockets.Go(func() { s.write(c, done) })
 	for {
@@ -131,7 +131,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		if conn.ReadJSON(&ack) != nil {
 			break
 		}
-		s.change(func() {
+		s.mu.Change(func() {
 			delete(s.unacked, ack.Envelope)
 			if ack.Payload.Text != "" {
 				s.hints = append(s.hints, ack.Payload.Text)
@@ -140,7 +140,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	}
 	close(done)
 	_ = conn.Close()
-	s.change(func() { s.open = slices.DeleteFunc(s.open, func(other *socket) bool { return other == c }) })
+	s.mu.Change(func() { s.open = slices.DeleteFunc(s.open, func(other *socket) bool { return other == c }) })
 }
 
 func (s *Server) greet(c *socket) {
