@@ -14,25 +14,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"paws/agentcore/sandbox/sandboxtest"
-	"paws/internal/fake/fakemodel"
 	"paws/internal/fake/fakeslack"
 )
-
-// callsAsTold takes a message that ends in "call TOOL JSON" as that call, and repeats its result.
-func callsAsTold(r fakemodel.Request) fakemodel.Answer {
-	last := r.Last()
-	if len(last.Images) > 0 {
-		return fakemodel.Answer{Text: "saw " + last.Images[0][:len("data:image/png")]}
-	}
-	if last.Role == "tool" {
-		return fakemodel.Answer{Text: "result: " + last.Text}
-	}
-	if at := strings.LastIndex(last.Text, "call "); at >= 0 {
-		name, arguments, _ := strings.Cut(last.Text[at+len("call "):], " ")
-		return callTool(name, arguments)
-	}
-	return fakemodel.Answer{Text: "heard: " + last.Text}
-}
 
 // notesServer counts its requests. Its one tool shows its header, and a picture if asked.
 func notesServer(t *testing.T) (url string, requests *atomic.Int32) {

@@ -10,22 +10,6 @@ import (
 	"paws/internal/fake/fakeslack"
 )
 
-// callsByName answers a message that ends in one of the names with that call, and repeats the result.
-func callsByName(calls map[string]fakemodel.Answer) fakemodel.Script {
-	return func(r fakemodel.Request) fakemodel.Answer {
-		last := r.Last()
-		if last.Role == "tool" || len(last.Images) > 0 {
-			return fakemodel.Answer{Text: fmt.Sprintf("result with %d images: %s", len(last.Images), last.Text)}
-		}
-		words := strings.Fields(last.Text)
-		return calls[words[len(words)-1]]
-	}
-}
-
-func callOnDemand(tool string, arguments map[string]any) fakemodel.Answer {
-	return callWith("use_tool", map[string]any{"name": tool, "arguments": arguments})
-}
-
 func TestPythonInAChat(t *testing.T) {
 	t.Parallel()
 	sleep := sandboxtest.NewSleeper()

@@ -1,69 +1,17 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 
 	"paws/agentcore/sandbox/sandboxtest"
-	"paws/internal/fake/fakemodel"
 	"paws/internal/fake/fakeslack"
 )
-
-// runsCommands answers a message that ends in one of the names by running that command, and repeats the result.
-// Without the terminal it says so.
-func runsCommands(commands map[string]string) fakemodel.Script {
-	return func(r fakemodel.Request) fakemodel.Answer {
-		words := strings.Fields(r.LastUser())
-		switch command := commands[words[len(words)-1]]; {
-		case r.Last().Role == "tool":
-			return fakemodel.Answer{Text: "result: " + r.Last().Text}
-		case !slices.Contains(r.Tools, "terminal"):
-			return fakemodel.Answer{Text: "no terminal"}
-		default:
-			arguments, _ := json.Marshal(map[string]any{"command": command, "timeout": 300})
-			return fakemodel.Answer{Calls: []fakemodel.Call{{Name: "terminal", Arguments: string(arguments)}}}
-		}
-	}
-}
-
-// withShell starts paws on Slack with a model that runs commands, after configure has had its say.
-func withShell(t *testing.T, commands map[string]string, configure func(*installation)) (*installation, slackChat, *process) {
-	t.Parallel()
-	paws := install(t)
-	paws.useModel(runsCommands(commands))
-	chat := paws.useSlack()
-	configure(paws)
-	serve := paws.serve()
-	chat.needNamespaces()
-	return paws, chat, serve
-}
-
-// ask has a user write in their direct chat, and waits for a new reply that holds some text.
-func (c slackChat) ask(user, text, want string) string {
-	c.in.t.Helper()
-	before := len(c.Replies(fakeslack.DirectChat(user)))
-	c.Say(user, text)
-	return c.awaitText(user, before, want)
-}
-
-func (c slackChat) awaitText(user string, skip int, want string) (reply string) {
-	c.in.t.Helper()
-	c.in.await(fmt.Sprintf("a reply with %q", want), func() bool {
-		replies := c.Replies(fakeslack.DirectChat(user))
-		return slices.ContainsFunc(replies[min(skip, len(replies)):], func(m fakeslack.Message) bool {
-			reply = m.Text
-			return strings.Contains(reply, want)
-		})
-	})
-	return reply
-}
 
 func TestStopEndsCommands(t *testing.T) {
 	sleep := sandboxtest.NewSleeper()

@@ -1,11 +1,9 @@
 package e2e
 
 import (
-	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -14,44 +12,6 @@ import (
 	"paws/internal/fake/fakemodel"
 	"paws/internal/fake/fakeslack"
 )
-
-func callWith(tool string, arguments map[string]any) fakemodel.Answer {
-	text, _ := json.Marshal(arguments)
-	return callTool(tool, string(text))
-}
-
-func callBash(command string) fakemodel.Answer {
-	return callWith("terminal", map[string]any{"command": command, "timeout": 300})
-}
-
-// needNamespaces skips the test where the running paws has a weaker sandbox, or fails it in CI.
-func (c slackChat) needNamespaces() {
-	c.in.t.Helper()
-	if status := c.ask(slackOwner, "!status", "Sandbox: "); !strings.Contains(status, "Sandbox: namespaces") {
-		sandboxtest.Lacks(c.in.t, status)
-	}
-}
-
-// awaitMessage waits for one of the bot's messages in a channel.
-func (c slackChat) awaitMessage(channel, what string, matches func(fakeslack.Message) bool) (found fakeslack.Message) {
-	c.in.t.Helper()
-	c.in.await(what, func() bool {
-		return slices.ContainsFunc(c.Replies(channel), func(m fakeslack.Message) bool { found = m; return matches(m) })
-	})
-	return found
-}
-
-func (c slackChat) awaitQuestion(channel, about string) fakeslack.Message {
-	c.in.t.Helper()
-	return c.awaitMessage(channel, "a question on "+about, func(m fakeslack.Message) bool {
-		return slices.Contains(m.Labels(), "Approve") && strings.Contains(m.Text, about)
-	})
-}
-
-func (c slackChat) awaitFile() *fakeslack.File {
-	c.in.t.Helper()
-	return c.awaitMessage(fakeslack.DirectChat(slackOwner), "a file", func(m fakeslack.Message) bool { return m.File != nil }).File
-}
 
 func (in *installation) git(folder string, args ...string) string {
 	in.t.Helper()
