@@ -6,7 +6,7 @@
 // settles an attempt whose outcome is unknown; a file is settled by its id, which is
 // stored before the file is shown. A rate limit on posts pauses one channel only.
 //
-// slack-go makes the Web API calls. The socket is read here, because the library's client
+// slack-go makes the Web API calls, but for lists. The socket is read here, because the library's client
 // decodes each event several times over, and links in the types of all that Slack can send.
 package slack
 
