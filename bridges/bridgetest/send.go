@@ -128,7 +128,7 @@ func (s *stage) checkRefusal() {
 }
 
 func (s *stage) checkThrottle() {
-	out := s.text(s.greet().Chat, "monitor.Patience")
+	out := s.text(s.greet().Chat, "patience")
 	s.fail(Throttle)
 	_, err := s.bridge.Send(s.t.Context(), out)
 	if err == nil || bridges.Failure(err).Outcome != bridges.Unavailable || bridges.Failure(err).RetryAfter <= 0 {

@@ -144,13 +144,6 @@ func (s *Server) Logins() int {
 	return s.logins
 }
 
-// AwaitLogins waits until Logins is at least n.
-func (s *Server) AwaitLogins(n int) {
-	s.t.Helper()
-	defer s.lock()()
-	s.await("a login", func() bool { return s.logins >= n })
-}
-
 // AwaitStates waits for at least n changes of presence or typing, and returns all.
 func (s *Server) AwaitStates(n int) []string {
 	s.t.Helper()
