@@ -54,7 +54,8 @@ func rename(tx *database.Tx, per Per, from, into string) error {
 		query string
 		args  database.Args
 	}{
-		{`INSERT INTO ledger_ranks (per, who, nano, tokens) SELECT per, CAST($2 AS TEXT), nano, tokens FROM ledger_ranks WHERE per = $3 AND who = $1` + addToRank,
+		{`INSERT INTO ledger_ranks (per, who, period, nano, tokens, records)
+			SELECT per, CAST($2 AS TEXT), period, nano, tokens, records FROM ledger_ranks WHERE per = $3 AND who = $1` + addToRank,
 			database.Args{from, into, string(per)}},
 		{`DELETE FROM ledger_ranks WHERE who = $1 AND per = $2`, database.Args{from, string(per)}},
 		{fmt.Sprintf(`UPDATE ledger_sums SET %[1]s = $2 WHERE %[1]s = $1`, per), database.Args{from, into}},

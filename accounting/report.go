@@ -102,11 +102,12 @@ func Breakdown(r database.Reader, f Filter, by Dimension) (Report, error) {
 	return report, err
 }
 
-// Page is the part of a Breakdown from a key on. It has at most n people or chats, and those who first spent today.
+// Page is the part of a Breakdown from a key on. It has at most n people or chats, and those who are new since the last Fold.
 func Page(r database.Reader, f Filter, by Dimension, first string, n int) (Report, error) {
 	f.first = first
-	if _, err := r.Get(`SELECT who FROM ledger_ranks WHERE per = $1 AND who >= $2 ORDER BY who LIMIT 1 OFFSET $3`,
-		database.Args{string(by), first, n}, &f.next); err != nil {
+	// The "+ 0" keeps the query on the primary key, which is in this order.
+	if _, err := r.Get(`SELECT who FROM ledger_ranks WHERE per = $1 AND who >= $2 AND period + 0 = $3 ORDER BY who LIMIT 1 OFFSET $4`,
+		database.Args{string(by), first, allTime, n}, &f.next); err != nil {
 		return Report{}, err
 	}
 	report, err := Breakdown(r, f, by)

@@ -73,6 +73,10 @@ func TestLedgerEqualsTheProvidersBill(t *testing.T) {
 					}
 					b.checkBill(bill, Filter{From: ago(), To: ago(), Person: []string{"", person}[random.IntN(2)]})
 					b.checkBill(bill, Filter{})
+					for _, at := range []time.Time{time.Now(), ago()} {
+						month, _ := ParsePeriod("month", at.In(location))
+						b.checkBill(bill, Filter{From: month.From, To: month.To})
+					}
 					b.checkBill(bill, Filter{Conversation: call.Conversation})
 				}
 			}
@@ -131,7 +135,7 @@ func (b books) checkBill(bill []*billLine, f Filter) {
 
 func (b books) checkTallies() {
 	var wrong string
-	if found, err := b.db.Get(`SELECT who FROM ledger_ranks, ledger_state WHERE per = 'person'
+	if found, err := b.db.Get(`SELECT who FROM ledger_ranks, ledger_state WHERE per = 'person' AND period = -1
 		AND nano <> (SELECT COALESCE(SUM(nano), 0) FROM ledger_facts WHERE person = who AND started < folded AND unit = 'USD')`, nil, &wrong); found || err != nil {
 		b.Fatalf("the rank of %q is not that of its records: %v", wrong, err)
 	}
@@ -198,6 +202,31 @@ func TestTopRanksInTheChosenUnit(t *testing.T) {
 		if rows, more, err := Top(b.db, Filter{}, ByPerson, unit, 1); err != nil || len(rows) != 1 || rows[0].Key != unit || more != 2 {
 			t.Errorf("in %q: %v and %d more, %v", unit, rows, more, err)
 		}
+	}
+}
+
+// A month in a timezone is ranked from the month in UTC, so those who spent only at its edges matter.
+func TestTopOfAMonthFollowsTheTimezone(t *testing.T) {
+	for _, name := range []string{"Pacific/Kiritimati", "UTC", "Asia/Kathmandu", "Pacific/Pago_Pago"} {
+		synctest.Test(t, func(t *testing.T) {
+			random, b, location := rand.New(rand.NewPCG(1, 2)), openBooks(t), zone(t, name)
+			var bill []*billLine
+			for _, edge := range []time.Month{time.February, time.March} {
+				time.Sleep(time.Until(time.Date(2000, edge, 1, -16, 0, 0, 0, time.UTC)))
+				for range 32 {
+					line := &billLine{person: fmt.Sprint("p", random.IntN(40)), heard: true, input: random.Int64N(1e5)}
+					line.Reservation = b.reserve(Call{Person: line.person, Profile: "plain"})
+					b.settle(line.Reservation, answered(billed(tokens(line.input, 0, 0, 0), "1", "credits", fmt.Sprint(line.input, "e-7"), USD)))
+					bill = append(bill, line)
+					time.Sleep(time.Hour)
+					if err := Fold(t.Context(), b.db); err != nil {
+						t.Fatal(err)
+					}
+					month, _ := ParsePeriod("2000-02", time.Now().In(location))
+					b.checkBill(bill, Filter{From: month.From, To: month.To})
+				}
+			}
+		})
 	}
 }
 

@@ -96,12 +96,9 @@ const never = 1 << 50
 // scan hands out rows of a key, a unit and sums of the columns, which together make up
 // what f selects. It calls begin first, and again if it must start over.
 func (f Filter) scan(r database.Reader, by Dimension, columns string, begin func(), row func(database.Scanner) error) error {
-	from, to := max(0, database.At(f.From)), int64(never)
-	if !f.To.IsZero() {
-		to = f.To.UnixMilli()
-	}
+	from, to := f.bounds()
 	where, values := f.conditions(by)
-	blocks, spans := f.blocks(by, to-from)
+	blocks := f.blocks(by, to-from)
 	key, group := string(by)+", unit", " GROUP BY 1, 2"
 	if by == "" {
 		key = "'', unit"
@@ -113,8 +110,8 @@ func (f Filter) scan(r database.Reader, by Dimension, columns string, begin func
 			return err
 		}
 		pieces := []piece{{0, from, to}}
-		if spans != nil {
-			pieces = before.cover(from, to, spans)
+		if blocks != nil {
+			pieces = before.cover(from, to, blocks.spans)
 		}
 		for _, p := range pieces {
 			source, args := p.source(blocks)
@@ -131,22 +128,28 @@ func (f Filter) scan(r database.Reader, by Dimension, columns string, begin func
 	}
 }
 
-// blocks returns the smallest table of sums that can answer, and its spans. Without spans, only the records can.
-func (f Filter) blocks(by Dimension, length int64) (table string, spans []int64) {
+// blocks returns the smallest table of sums that can answer, or nil if only the records can.
+func (f Filter) blocks(by Dimension, length int64) *blocks {
 	personal := f.Person != "" || f.Chat != "" || by == ByPerson || by == ByChat
 	switch {
 	case f.Turn != "", f.Conversation != 0 && (personal || f.Task != "" || by != "" && by != ByModel):
-		return "", nil
+		return nil
 	case f.Conversation != 0:
-		return conversationsTable, []int64{shortSpan}
+		return &conversationBlocks
 	case personal:
-		return sumsTable, []int64{shortSpan, daySpan}
-	case f.Task != "" || by != "":
-		return totalsTable, []int64{longSpan, shortSpan, daySpan}
-	case length <= 2*daySpan:
-		return totalsTable, []int64{hourSpan}
+		return &personalBlocks
+	case f.Task != "" || by != "" || length > 2*daySpan:
+		return &totalBlocks
 	}
-	return totalsTable, []int64{longSpan, shortSpan, daySpan, hourSpan}
+	return &hourBlocks
+}
+
+// bounds returns the period in milliseconds.
+func (f Filter) bounds() (from, to int64) {
+	if f.To.IsZero() {
+		return max(0, database.At(f.From)), never
+	}
+	return max(0, database.At(f.From)), f.To.UnixMilli()
 }
 
 // conditions returns what f asks besides time, with parameters from $5 on.
@@ -170,14 +173,21 @@ func (f Filter) conditions(by Dimension) (where string, values database.Args) {
 		}
 	}
 	if f.among != nil {
-		marks := make([]string, len(*f.among))
-		for i, key := range *f.among {
-			values = append(values, key)
-			marks[i] = fmt.Sprint("$", 4+len(values))
-		}
-		where += fmt.Sprintf(" AND %s IN (%s)", by, strings.Join(marks, ", "))
+		var list string
+		list, values = listOf(*f.among, values, 4)
+		where += fmt.Sprintf(" AND %s IN (%s)", by, list)
 	}
 	return where, values
+}
+
+// listOf adds keys to the parameters, before which a query has so many others, and returns their marks.
+func listOf(keys []string, values database.Args, others int) (string, database.Args) {
+	marks := make([]string, len(keys))
+	for i, key := range keys {
+		values = append(values, key)
+		marks[i] = fmt.Sprint("$", others+len(values))
+	}
+	return strings.Join(marks, ", "), values
 }
 
 func (t *Totals) counters() [5]*Tokens {

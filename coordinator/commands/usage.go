@@ -78,7 +78,7 @@ func (m Money) usage(ctx context.Context, r Request) (Reply, error) {
 	if len(words) > 0 && strings.EqualFold(words[0], "footer") {
 		return m.setFooter(ctx, r, strings.ToLower(strings.Join(words[1:], " ")))
 	}
-	if err := accounting.Fold(ctx, m.DB); err != nil {
+	if err := accounting.CatchUp(ctx, m.DB); err != nil {
 		return Reply{}, err
 	}
 	if len(words) == 0 {

@@ -76,7 +76,7 @@ func (a *App) money() commands.Money {
 func (a *App) addAccounting() error {
 	a.coordinator.Commands.Add(a.money().Commands()...)
 	a.coordinator.People.OnMerge(accounting.Move)
-	a.jobs = append(a.jobs, a.foldDaily)
+	a.jobs = append(a.jobs, a.keepFolding)
 	control.Handle(a.control, UsageCall, a.usage)
 	control.Handle(a.control, PricesCall, a.quotes)
 	control.Handle(a.control, UpdatePricesCall, func(ctx context.Context, url string) (int, error) {
@@ -85,13 +85,14 @@ func (a *App) addAccounting() error {
 	return nil
 }
 
-// foldDaily keeps the first report, and the first check of a monthly budget, quick.
-func (a *App) foldDaily(ctx context.Context) {
-	for pause := 10 * time.Minute; ; pause = 24 * time.Hour {
+// keepFolding keeps reports, and the first check of a monthly budget, quick.
+func (a *App) keepFolding(ctx context.Context) {
+	for {
+		now := a.db.Now()
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(pause):
+		case <-time.After(accounting.NextFold(now).Sub(now)):
 		}
 		if err := accounting.Fold(ctx, a.db); err != nil && ctx.Err() == nil {
 			a.log.Error("cannot sum up past usage", "error", err)
@@ -105,7 +106,7 @@ func (a *App) usage(ctx context.Context, r UsageRequest) (accounting.Report, err
 	if !ok {
 		return accounting.Report{}, fmt.Errorf("%q is no period; use today, yesterday, week, month, all, 2027-01 or 2027-01-31", r.Period)
 	}
-	if err := accounting.Fold(ctx, a.db); err != nil { // as on a full disk; the records still answer
+	if err := accounting.CatchUp(ctx, a.db); err != nil { // as on a full disk; the records still answer
 		a.log.Warn("cannot sum up past usage", "error", err)
 	}
 	filter := accounting.Filter{Person: qualifiedAccount(r.Person), Chat: r.Chat, Task: r.Task, From: period.From, To: period.To}

@@ -103,7 +103,7 @@ func within(p accounting.Period) accounting.Filter { return accounting.Filter{Fr
 
 // fold keeps reports quick. If it fails, as on a full disk, the records still answer.
 func (d *dashboard) fold(ctx context.Context) {
-	if err := accounting.Fold(ctx, d.DB); err != nil && ctx.Err() == nil {
+	if err := accounting.CatchUp(ctx, d.DB); err != nil && ctx.Err() == nil {
 		d.Log.Warn("cannot sum up past usage", "error", err)
 	}
 }
