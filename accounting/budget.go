@@ -90,6 +90,8 @@ func (b Budget) String() string {
 	switch {
 	case b.Who != "":
 		return fmt.Sprintf("%s `%s`: %s", b.Per, b.Who, b.Limit())
+	case b.Per == PerAll && b.Period == Run:
+		return "every message and task: " + b.Limit()
 	case b.Per == PerAll:
 		return "everything: " + b.Limit()
 	}

@@ -119,7 +119,7 @@ func TestWhichBudgetsApply(t *testing.T) {
 	b.write(func(tx *database.Tx) error {
 		return errors.Join(SetBudget(tx, Budget{Per: PerPerson, Who: "free", Period: Day}), SetBudget(tx, Budget{Per: PerTask, Period: Day, Tokens: new(int64(7))}))
 	})
-	const run = "everything: $10.00 or 50,000,000 tokens a run"
+	const run = "every message and task: $10.00 or 50,000,000 tokens a run"
 	for want, call := range map[string]Call{
 		"[" + run + " each person: $2.00 a day]":                                             {Person: "ann"},
 		"[each guest: $0.50 or 2,000,000 tokens a day " + run + " each person: $2.00 a day]": {Person: "ann", Guest: true},

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"testing/synctest"
 	"time"
 
@@ -254,5 +256,39 @@ func TestRenamingScansNoRecords(t *testing.T) {
 	})
 	if checked == 0 {
 		t.Error("no statement was checked")
+	}
+}
+
+func TestSumsOfWholeDaysAreMadeAgain(t *testing.T) {
+	path, old := filepath.Join(t.TempDir(), "paws.db"), fstest.MapFS{}
+	for _, step := range Schema.Steps(false)[:2] {
+		script, _ := migrations.ReadFile(step)
+		old[step] = &fstest.MapFile{Data: script}
+	}
+	db, err := database.Open(t.Context(), path, database.Schema{Name: Schema.Name, Files: old})
+	if err != nil {
+		t.Fatal(err)
+	}
+	day := floor(time.Now().UnixMilli(), daySpan) - 3*daySpan
+	databasetest.Write(t, db, func(tx *database.Tx) error {
+		return errors.Join(
+			tx.Exec(`INSERT INTO ledger (id, started, state, person, chat, conversation, turn, task, purpose, profile, provider, model,
+				input_estimate, on_plan, charge_tokens, input, output, filed) VALUES ($1 * 1000, $1, 'answered', 'p', 'c', 1, 't', '', 'turn', '', '', '', 0, FALSE, 0, 70, 7, TRUE)`, day),
+			tx.Exec(`INSERT INTO ledger_sums (span, started, conversation, person, chat, task, model, purpose, unit, calls, input)
+				VALUES ($1, $2, 0, 'p', 'c', '', '', 'turn', '', 1, 70)`, daySpan, day),
+			tx.Exec(`UPDATE ledger_state SET folded = $1`, day+daySpan))
+	})
+	if err = db.Close(); err == nil {
+		db, err = database.Open(t.Context(), path, Schema)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	for range 2 { // before and after it is summed up
+		rows, _, err := Top(db, Filter{}, ByPerson, InTokens, 1)
+		if err := errors.Join(err, Fold(t.Context(), db)); err != nil || len(rows) != 1 || rows[0].Calls != 1 || rows[0].Tokens() != 77 {
+			t.Errorf("got %+v, %v", rows, err)
+		}
 	}
 }

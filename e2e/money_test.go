@@ -68,3 +68,25 @@ func TestEchoIsFreeUnderAnyBudget(t *testing.T) {
 	paws.set("budgets", `[{per: all, period: day, usd: 0}]`)
 	paws.expectChat("hello\n", "hello\n")
 }
+
+func TestReportsNameSlacksPeople(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	paws.useModel(repeat)
+	chat := paws.useSlack()
+	server := paws.serve()
+	chat.say("hello")
+	chat.await(1)
+	const name = "Name of UOWNER (slack:UOWNER)"
+	for n := 2; n <= 3; n++ {
+		chat.say("!usage by person")
+		if got := chat.await(n)[n-1]; !strings.Contains(got, name) {
+			t.Errorf("no name in %q", got)
+		}
+	}
+	server.stop()
+	paws.expectOutput(name, "usage", "--by", "person")
+	if asked := chat.Calls("users.info"); asked != 1 {
+		t.Errorf("Slack was asked %d times", asked)
+	}
+}

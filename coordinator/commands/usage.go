@@ -39,6 +39,8 @@ type Money struct {
 	Profile func(r database.Reader, room string) (llm.Profile, error)
 	// PlanLimits, if set, words what is left of the subscription of the person with these accounts.
 	PlanLimits func(accounts []string) string
+	// LearnNames, if set, finds out the names of people who have none in People.
+	LearnNames func(ctx context.Context, persons []string)
 }
 
 // Spender describes a call by a person in a room, as far as that decides its price and its budgets.
@@ -97,7 +99,7 @@ func (m Money) usage(ctx context.Context, r Request) (Reply, error) {
 	}
 	text, by := section(v.whose+", "+v.period.Title, total, true), cmp.Or(v.by, accounting.ByTask)
 	rows, more, err := accounting.Top(m.DB, v.filter, by, accounting.USD, maxRows)
-	if err := cmp.Or(err, m.name(rows, by)); err != nil {
+	if err := cmp.Or(err, m.name(ctx, rows, by)); err != nil {
 		return Reply{}, err
 	}
 	switch {
@@ -127,17 +129,27 @@ func listRows(rows []accounting.Row, more int, by accounting.Dimension) (text st
 }
 
 // Report sums up what f selects. If by is set it has a page of rows, from the key first on, in which people go by their names.
-func (m Money) Report(f accounting.Filter, by accounting.Dimension, first string) (report accounting.Report, err error) {
+func (m Money) Report(ctx context.Context, f accounting.Filter, by accounting.Dimension, first string) (report accounting.Report, err error) {
 	if by == "" {
 		report.Total, err = accounting.Sum(m.DB, f)
 		return report, err
 	}
 	report, err = accounting.Page(m.DB, f, by, first, pageRows)
-	return report, cmp.Or(err, m.name(report.Rows, by))
+	return report, cmp.Or(err, m.name(ctx, report.Rows, by))
 }
 
-func (m Money) name(rows []accounting.Row, by accounting.Dimension) (err error) {
-	for i := 0; by == accounting.ByPerson && i < len(rows) && err == nil; i++ {
+func (m Money) name(ctx context.Context, rows []accounting.Row, by accounting.Dimension) (err error) {
+	if by != accounting.ByPerson {
+		return nil
+	}
+	if m.LearnNames != nil {
+		persons := make([]string, len(rows))
+		for i, row := range rows {
+			persons[i] = row.Key
+		}
+		m.LearnNames(ctx, persons)
+	}
+	for i := 0; i < len(rows) && err == nil; i++ {
 		rows[i].Name, err = m.People.Name(m.DB, rows[i].Key)
 	}
 	return err

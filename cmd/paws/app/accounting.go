@@ -70,7 +70,10 @@ func (a *App) budgets() (budgets []accounting.Budget) {
 }
 
 func (a *App) money() commands.Money {
-	return commands.Money{DB: a.db, Ledger: a.ledger, People: a.coordinator.People, Profile: a.coordinator.ProfileOf, PlanLimits: a.planLimits}
+	return commands.Money{
+		DB: a.db, Ledger: a.ledger, People: a.coordinator.People,
+		Profile: a.coordinator.ProfileOf, PlanLimits: a.planLimits, LearnNames: a.coordinator.LearnNames,
+	}
 }
 
 func (a *App) addAccounting() error {
@@ -117,7 +120,7 @@ func (a *App) usage(ctx context.Context, r UsageRequest) (accounting.Report, err
 	if !ok && r.By != "" {
 		return accounting.Report{}, fmt.Errorf("cannot break usage down by %q; use model, person, chat, task, purpose or day", r.By)
 	}
-	return a.money().Report(filter, by, r.First)
+	return a.money().Report(ctx, filter, by, r.First)
 }
 
 func (a *App) quotes(_ context.Context, name string) (quotes []accounting.Quote, err error) {
