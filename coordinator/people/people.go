@@ -88,6 +88,10 @@ func New(rules Rules) *Directory {
 	return d
 }
 
+// AdmitProgram gives an owner's rights to an account that no human writes from, such as
+// the HTTP API's. It gets no alerts. AdmitProgram must be called before messages arrive.
+func (d *Directory) AdmitProgram(account string) { d.roles[account] = Owner }
+
 // OnMerge has f called when all that is stored under the person id from must move to
 // into: on a link, and on an unlink of the account that gave a person their id.
 // Into may already hold things. From may be used again later, and must then hold nothing.

@@ -106,7 +106,7 @@ func TestAServerRoleMakesAMemberUnlessRevoked(t *testing.T) {
 
 func TestAnEmptyIDIsNobody(t *testing.T) {
 	db, d := databasetest.Open(t, people.Schema), people.New(people.Rules{Owners: []string{"slack:U1"}})
-	databasetest.Write(t, db, func(tx *database.Tx) error { return d.SetTimezone(tx, "slack:U1", time.UTC) })
+	databasetest.Write(t, db, func(tx *database.Tx) error { _, err := d.ChangeTimezone(tx, "slack:U1", time.UTC); return err })
 	if p, err := d.Lookup(db, "", bridges.Chat{}, nil); p.Role != people.Stranger || p.ID != "" || err != nil {
 		t.Errorf("got %q, a %s, %v", p.ID, p.Role, err)
 	}

@@ -1,6 +1,7 @@
 package people
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,16 +11,32 @@ import (
 	"paws/internal/database"
 )
 
-// SetTimezone sets a person's zone, or with nil gives them the config's.
-func (d *Directory) SetTimezone(tx *database.Tx, personID string, zone *time.Location) error {
+// TimezoneHook adapts what a person has stored to their new zone. Its note, if any, tells them
+// what it did, and may be shown in a group.
+type TimezoneHook func(tx *database.Tx, person string, zone *time.Location) (note string, err error)
+
+// OnTimezone has f called by ChangeTimezone.
+func (d *Directory) OnTimezone(f TimezoneHook) { d.onTimezone = append(d.onTimezone, f) }
+
+// ChangeTimezone sets a person's zone, or with nil gives them the config's. It returns the hooks' notes, each after a blank line.
+func (d *Directory) ChangeTimezone(tx *database.Tx, personID string, zone *time.Location) (notes string, err error) {
+	for _, hook := range d.onTimezone {
+		note, err := hook(tx, personID, cmp.Or(zone, d.rules.Timezone))
+		if err != nil {
+			return "", err
+		}
+		if note != "" {
+			notes += "\n\n" + note
+		}
+	}
 	name := ""
 	if zone != nil {
 		name = zone.String()
 	}
 	if err := enrol(tx, personID); err != nil {
-		return err
+		return "", err
 	}
-	return tx.Exec(`UPDATE people_accounts SET timezone = $2 WHERE person = $1`, personID, name)
+	return notes, tx.Exec(`UPDATE people_accounts SET timezone = $2 WHERE person = $1`, personID, name)
 }
 
 // location loads a stored zone once. There are only a few hundred.
