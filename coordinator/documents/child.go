@@ -19,9 +19,10 @@ const (
 	// childFlag is a flag, so that a program without RunChild refuses it and does nothing else.
 	childFlag = "--read-document"
 
-	jobPDF     = "pdf"
-	jobWord    = "word"
-	jobPicture = "picture"
+	jobPDF   = "pdf"
+	jobWord  = "word"
+	jobCheck = "check" // that a picture is whole
+	jobScale = "scale"
 
 	maxChildren = 2
 	childTime   = 20 * time.Second
@@ -121,8 +122,8 @@ func work(job string, file io.Reader, limit int) ([]byte, error) {
 	}
 	t := &transcript{limit: limit}
 	switch job {
-	case jobPicture:
-		return scaledJPEG(data)
+	case jobCheck, jobScale:
+		return readPicture(data, job == jobScale)
 	case jobPDF:
 		err = readPDF(data, t)
 	default:

@@ -1,6 +1,6 @@
 // Package documents reads the text of files that people send, and prepares their pictures for a model.
 //
-// The files are untrusted. PDFs, Word files and large pictures are read in a child process
+// The files are untrusted. PDFs, Word files and pictures are read in a child process
 // of this program, which is ended when it takes too much time or memory, so no file can
 // crash, hang or exhaust its caller. A program that uses the package has to call RunChild first.
 package documents

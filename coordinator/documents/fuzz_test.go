@@ -17,8 +17,17 @@ func checkTranscript(t *testing.T, read func([]byte, *transcript) error, file st
 }
 
 func FuzzPDF(f *testing.F) {
-	f.Add("BT /F1 12 Tf 1 0 0 1 9 9 Tm (a) Tj [(b) -300 <63>] TJ 0 -14 Td T* ET /X Do", "BT (c) ' ET")
+	f.Add("BT /A 12 Tf 1 0 0 1 9 9 Tm (a) Tj [(b) -300 <63>] TJ 0 -14 Td T* ET /X Do", "BT /B 9 Tf <0001> ' ET")
 	f.Fuzz(func(t *testing.T, content, form string) { checkTranscript(t, readPDF, page(content, form)) })
+}
+
+// FuzzFont gives the reader a font's dictionary, which holds its widths in several forms.
+func FuzzFont(f *testing.F) {
+	f.Add("/Subtype/Type0/DescendantFonts[<</DW 900/W[1[500 600]3 9 250]>>]")
+	f.Add("/Subtype/Type3/FontMatrix[0.01 0 0 0.01 0 0]/FirstChar 97/Widths[50 60]")
+	f.Fuzz(func(t *testing.T, font string) {
+		checkTranscript(t, readPDF, pdfOf("<</Contents 3 0 R/Resources<</Font<</A 4 0 R>>>>>>", stream("", "BT /A 9 Tf (ab)Tj (c)Tj ET"), "<<"+font+">>"))
+	})
 }
 
 func FuzzWord(f *testing.F) {

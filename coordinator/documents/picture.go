@@ -32,83 +32,59 @@ const (
 // ErrNoPicture means that a file is no JPEG, PNG, GIF or WebP.
 var ErrNoPicture = errors.New("the file is not a JPEG, PNG, GIF or WebP picture")
 
-// Image returns a file as a picture that every provider accepts. That may be a smaller copy beside it.
+// Image returns a file as a picture that every provider accepts, going by its content. If it is over
+// 1,568 pixels on a side or 3.5 MB, or is a GIF, which some providers refuse when it moves, that is
+// an upright JPEG copy beside it.
 func Image(ctx context.Context, path string) (*llm.Image, error) {
-	mime, err := Picture(path)
-	if err != nil {
-		return nil, err
-	}
-	switch shrunk, err := Shrink(ctx, path, path+".jpg"); {
-	case err != nil:
-		return nil, err
-	case shrunk:
-		return &llm.Image{MIME: "image/jpeg", Path: path + ".jpg"}, nil
-	}
-	return &llm.Image{MIME: mime, Path: path}, nil
-}
-
-// Picture returns the type of a picture, going by its content. It decodes all of one that
-// can go to a model as it is; of the others, which need Shrink, it checks the header.
-func Picture(path string) (mime string, err error) {
-	file, format, fit, err := openPicture(path)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = file.Close() }()
-	if fit {
-		if _, _, err := image.Decode(file); err != nil {
-			return "", fmt.Errorf("the picture is damaged: %w", err)
-		}
-	}
-	return "image/" + format, nil
-}
-
-// Shrink writes an upright JPEG copy to dst if the picture at src is over 1,568 pixels on a side
-// or 3.5 MB, or is a GIF, which some providers refuse when it moves. It says whether it wrote one.
-func Shrink(ctx context.Context, src, dst string) (wrote bool, err error) {
-	file, _, fit, err := openPicture(src)
-	if err != nil {
-		return false, err
-	}
-	defer func() { _ = file.Close() }()
-	if fit {
-		return false, nil
-	}
-	data, err := inChild(ctx, jobPicture, file, 0)
-	if err == nil {
-		err = os.WriteFile(dst, data, 0o600)
-	}
-	return err == nil, err
-}
-
-// openPicture checks the header, and says whether the picture is fit to send as it is.
-func openPicture(path string) (file *os.File, format string, fit bool, err error) {
 	file, size, err := open(path)
 	if err != nil {
-		return nil, "", false, err
+		return nil, err
 	}
+	defer func() { _ = file.Close() }()
 	c, format, err := image.DecodeConfig(io.NewSectionReader(file, 0, maxFile))
-	side := max(c.Width, c.Height)
-	switch {
+	switch side := max(c.Width, c.Height); {
 	case errors.Is(err, image.ErrFormat):
-		err = ErrNoPicture
+		return nil, ErrNoPicture
 	case err != nil:
-		err = fmt.Errorf("the picture is damaged: %w", err)
+		return nil, fmt.Errorf("the picture is damaged: %w", err)
 	case size > maxFile:
-		err = errTooLarge
+		return nil, errTooLarge
 	case min(c.Width, c.Height) < 1 || side > maxLength || int64(c.Width)*int64(c.Height) > maxPixels:
-		err = fmt.Errorf("the picture is %d by %d pixels, and paws takes up to 120 megapixels and 65,535 on a side", c.Width, c.Height)
-	default:
-		return file, format, side <= maxSide && size <= maxPictureBytes && format != "gif", nil
+		return nil, fmt.Errorf("the picture is %d by %d pixels, and paws takes up to 120 megapixels and 65,535 on a side", c.Width, c.Height)
+	case side <= maxSide && size <= maxPictureBytes && format != "gif":
+		if _, err := inChild(ctx, jobCheck, file, 0); err != nil {
+			return nil, err
+		}
+		return &llm.Image{MIME: "image/" + format, Path: path}, nil
 	}
-	_ = file.Close()
-	return nil, "", false, err
+	data, err := inChild(ctx, jobScale, file, 0)
+	if err == nil {
+		err = writeDurably(path+".jpg", data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &llm.Image{MIME: "image/jpeg", Path: path + ".jpg"}, nil
 }
 
-func scaledJPEG(data []byte) ([]byte, error) {
+// writeDurably is for a file that a conversation will name. Cut short by a power failure, it would spoil every later request.
+func writeDurably(path string, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600) //nolint:gosec // beside the caller's file
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Sync(), file.Close())
+}
+
+// readPicture decodes all of a picture, and returns a scaled JPEG if one is wanted.
+func readPicture(data []byte, scaled bool) ([]byte, error) {
 	picture, _, err := image.Decode(bytes.NewReader(data))
 	if err != nil {
 		return nil, fmt.Errorf("the picture is damaged: %w", err)
+	}
+	if !scaled {
+		return nil, nil
 	}
 	var out bytes.Buffer
 	err = jpeg.Encode(&out, scale(picture, orientation(data)), &jpeg.Options{Quality: 85})

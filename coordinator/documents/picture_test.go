@@ -2,6 +2,7 @@ package documents
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"image"
 	"image/color"
@@ -12,6 +13,9 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
+
+	"paws/llm"
 )
 
 // encoded makes a clear picture whose top left quarter is black.
@@ -38,24 +42,23 @@ func TestPicture(t *testing.T) {
 	const onePixel = "RIFF\x1a\x00\x00\x00WEBPVP8L\x0d\x00\x00\x00\x2f\x00\x00\x00\x10\x07\x10\x11\x11\x88\x88\xfe\x07\x00"
 	for format, file := range map[string]string{"png": encoded("png", 9, 9), "gif": encoded("gif", 9, 9), "jpeg": encoded("jpeg", 9, 9), "webp": onePixel} {
 		path := saved(t, file)
-		if mime, err := Picture(path); mime != "image/"+format || err != nil {
-			t.Errorf("%s: got %q, %v", format, mime, err)
+		want := llm.Image{MIME: "image/" + format, Path: path}
+		if format == "gif" {
+			want = llm.Image{MIME: "image/jpeg", Path: path + ".jpg"}
 		}
-		if wrote, err := Shrink(t.Context(), path, path+".jpg"); wrote != (format == "gif") || err != nil {
-			t.Errorf("%s: Shrink gave %v, %v", format, wrote, err)
+		if got, err := Image(t.Context(), path); err != nil || got.MIME != want.MIME || got.Path != want.Path {
+			t.Errorf("%s: got %v, %v", format, got, err)
 		}
 	}
-	if _, err := Picture(saved(t, "<html>")); !errors.Is(err, ErrNoPicture) {
+	if _, err := Image(t.Context(), saved(t, "<html>")); !errors.Is(err, ErrNoPicture) {
 		t.Errorf("a page gave %v", err)
 	}
-	for file, want := range map[string]string{encoded("png", 99, 99)[:80]: "damaged", "GIF89a\xff\xff\xff\xff\x00\x00\x00": "65535 by 65535"} {
-		if _, err := Picture(saved(t, file)); err == nil || !strings.Contains(err.Error(), want) {
+	for file, want := range map[string]string{
+		encoded("png", 99, 99)[:80]: "damaged", encoded("png", 2000, 99)[:80]: "damaged", "GIF89a\xff\xff\xff\xff\x00\x00\x00": "65535 by 65535",
+	} {
+		if _, err := Image(t.Context(), saved(t, file)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
-	}
-	cut := saved(t, encoded("png", 2000, 99)[:80])
-	if wrote, err := Shrink(t.Context(), cut, cut+".jpg"); wrote || err == nil {
-		t.Errorf("half a picture gave %v, %v", wrote, err)
 	}
 }
 
@@ -75,11 +78,11 @@ func TestShrink(t *testing.T) {
 		"turned right":   {turned("\x06"), image.Pt(100, 1568), image.Pt(99, 0)},
 		"turned left":    {turned("\x08"), image.Pt(100, 1568), image.Pt(0, 1567)},
 	} {
-		path := saved(t, c.file)
-		if wrote, err := Shrink(t.Context(), path, path+".jpg"); !wrote || err != nil {
-			t.Fatalf("%s: got %v, %v", name, wrote, err)
+		copied, err := Image(t.Context(), saved(t, c.file))
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
 		}
-		data, _ := os.ReadFile(path + ".jpg")
+		data, _ := os.ReadFile(copied.Path)
 		got, err := jpeg.Decode(bytes.NewReader(data))
 		if err != nil || got.Bounds().Size() != c.size {
 			t.Fatalf("%s: wrong size, or %v", name, err)
@@ -89,5 +92,21 @@ func TestShrink(t *testing.T) {
 				t.Errorf("%s: the corner %v is %v", name, corner, gray)
 			}
 		}
+	}
+}
+
+// A progressive JPEG may have any number of scans, and a few bytes make the decoder visit every block again.
+func TestASmallPictureCannotHoldItsCaller(t *testing.T) {
+	t.Parallel()
+	const (
+		frame = "\xff\xc2\x00\x0b\x08\x06\x20\x06\x20\x01\x01\x11\x00" // 1,568 pixels square
+		scan  = "\xff\xda\x00\x08\x01\x01\x00\x01\x3f\x00" + "\x00\x00\x00\x00\x00\x07"
+	)
+	table := "\xff\xc4\x00\x14\x10\x01" + strings.Repeat("\x00", 15) + "\xe0" // its one code skips 16,384 blocks
+	path := saved(t, "\xff\xd8"+frame+table+strings.Repeat(scan, 200_000)+"\xff\xd9")
+	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	if _, err := Image(ctx, path); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
 	}
 }
