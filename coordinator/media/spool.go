@@ -3,6 +3,8 @@
 package media
 
 import (
+	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -58,22 +60,19 @@ func (b *bounded) Write(data []byte) (int, error) {
 
 // Copy stores content as a file to send under the given name.
 func (s Spool) Copy(name string, content io.Reader) (*bridges.File, error) {
-	head := make([]byte, 512)
-	n, err := io.ReadFull(content, head)
-	if n == 0 {
-		return nil, errors.Join(errors.New("the file is empty"), err)
+	buffered := bufio.NewReader(content)
+	head, err := buffered.Peek(512)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	} else if len(head) == 0 {
+		return nil, errors.New("the file is empty")
 	}
-	file := &bridges.File{Name: name, MIME: http.DetectContentType(head[:n])}
-	if kind, _, _ := mime.ParseMediaType(file.MIME); kind == "application/zip" || kind == "application/octet-stream" {
-		if byName := mime.TypeByExtension(filepath.Ext(name)); byName != "" {
-			file.MIME = byName
-		}
+	file := &bridges.File{Name: name, MIME: http.DetectContentType(head)}
+	if file.MIME == "application/zip" || file.MIME == "application/octet-stream" {
+		file.MIME = cmp.Or(mime.TypeByExtension(filepath.Ext(name)), file.MIME)
 	}
 	file.Path, err = s.Write(func(w io.Writer) error {
-		if _, err := w.Write(head[:n]); err != nil {
-			return err
-		}
-		_, err := io.Copy(w, content)
+		_, err := buffered.WriteTo(w)
 		return err
 	})
 	return file, err
