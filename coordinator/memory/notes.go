@@ -18,9 +18,6 @@ const (
 	MaxLength = 1000 // characters
 )
 
-// ErrRefused is wrapped by the error for a note that is empty, too long, or one too many.
-var ErrRefused = errors.New("the note was not saved")
-
 // Scope says whose some notes are.
 type Scope string
 
@@ -57,10 +54,10 @@ func (n Note) quoted(limit int) string {
 func Add(tx *database.Tx, scope Scope, author, text string) (id int64, err error) {
 	text = strings.TrimSpace(strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "\ufffd"))
 	if text == "" {
-		return 0, fmt.Errorf("%w: it has no text", ErrRefused)
+		return 0, errors.New("the note was not saved: it has no text")
 	}
 	if length := utf8.RuneCountInString(text); length > MaxLength {
-		return 0, fmt.Errorf("%w: it has %d characters and the limit is %d; shorten or split it", ErrRefused, length, MaxLength)
+		return 0, fmt.Errorf("the note was not saved: it has %d characters and the limit is %d; shorten or split it", length, MaxLength)
 	}
 	if id, err = withText(tx, scope, text); id != 0 || err != nil {
 		return id, err
@@ -68,7 +65,7 @@ func Add(tx *database.Tx, scope Scope, author, text string) (id int64, err error
 	if n, err := count(tx, scope); err != nil {
 		return 0, err
 	} else if n >= MaxNotes {
-		return 0, fmt.Errorf("%w: memory is full at %d notes; forget some first", ErrRefused, MaxNotes)
+		return 0, fmt.Errorf("the note was not saved: memory is full at %d notes; forget some first", MaxNotes)
 	}
 	if _, err := tx.Get(`INSERT INTO memory_counter (name, last) VALUES ('notes', 1)
 		ON CONFLICT (name) DO UPDATE SET last = memory_counter.last + 1 RETURNING last`, nil, &id); err != nil {

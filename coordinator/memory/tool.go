@@ -47,7 +47,7 @@ func Tool(db *database.DB, secrets *agentcore.Secrets) agentcore.Tool {
 // save adds a note in place of the one with the id old, if there is one.
 func save(ctx context.Context, db *database.DB, scope Scope, author, text string, old int64) (string, error) {
 	var id int64
-	err := db.Write(ctx, func(tx *database.Tx) (err error) {
+	err := db.Insist(ctx, func(tx *database.Tx) (err error) {
 		if id, err = withText(tx, scope, strings.TrimSpace(text)); err == nil && id != old {
 			_, err = forget(tx, scope, old) // first, to make room; a refusal undoes it
 		}
@@ -67,7 +67,7 @@ func forgetForModel(ctx context.Context, db *database.DB, scope Scope, id int64)
 		return "", errors.New("forget needs the id of a note; search or list shows it")
 	}
 	var found bool
-	if err := db.Write(ctx, func(tx *database.Tx) (err error) {
+	if err := db.Insist(ctx, func(tx *database.Tx) (err error) {
 		found, err = forget(tx, scope, id)
 		return err
 	}); err != nil {

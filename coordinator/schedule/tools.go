@@ -84,8 +84,8 @@ func (s *Scheduler) changeFor(ctx context.Context, change func(*database.Tx, Ask
 	if !ok || o.Unattended {
 		return out, errUnattended
 	}
-	// A shutdown must not turn the call into a failure that the model is told of.
-	err = s.DB.Write(context.WithoutCancel(ctx), func(tx *database.Tx) error {
+	// The model's next step would have to wait for a full disk too, so a failure would only lose the task.
+	err = s.DB.Insist(ctx, func(tx *database.Tx) error {
 		person, err := s.People.Identify(tx, o.Message) // the timezone may have changed in this very turn
 		if err == nil {
 			out.Say, err = change(tx, AskerOf(person, o.Message))
