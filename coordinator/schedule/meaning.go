@@ -107,8 +107,14 @@ func (p *phrase) settleClock(local time.Time) error {
 	if !c.set && (p.date.set || p.half != "" || p.weekdays != 0 || p.every.months > 0) {
 		return refuse("At what time of day? Add one, such as `9am` or `17:30`.")
 	}
-	if c.bare && p.half == "pm" && c.time >= 12*time.Hour {
+	if c.bare && p.half != "" && c.time >= 12*time.Hour {
 		return refuse("Do you mean `noon` or `midnight`?")
+	}
+	if p.night && c.time < 5*time.Hour {
+		if p.date.set || p.weekdays != 0 {
+			return refuse("That is after midnight. Give the day on which it falls, as in `tomorrow 1am`.")
+		}
+		c.bare = false
 	}
 	if c.bare {
 		c.settle(p.half)

@@ -21,6 +21,7 @@ type phrase struct {
 	date      date
 	clock     clock
 	half      string // "am" or "pm", from a word such as "evening"
+	night     bool   // that word was "night", which goes on past midnight
 	zone      *time.Location
 }
 

@@ -36,7 +36,7 @@ func (p *phrase) readHalf() bool {
 	if p.clock.set && !introduced { // "9am morning pills"
 		return false
 	}
-	if p.take("morning") {
+	if p.night = p.peek() == "night"; p.take("morning") {
 		p.half = "am"
 	} else if p.take("afternoon", "evening", "night") {
 		p.half = "pm"
@@ -62,7 +62,7 @@ func (p *phrase) readDate() bool {
 		return false
 	case p.take("today"):
 	case p.take("tonight"):
-		p.half = "pm"
+		p.half, p.night = "pm", true
 	case p.take("tomorrow", "tmrw", "tmr"):
 		p.date.ahead = 1
 	case p.take("yesterday"):

@@ -93,6 +93,13 @@ every month on the 1st at 9am x = every month on day 1 at 09:00, Mon 1 Feb 09:00
 every 90 minutes x = every 1h30m, Wed 6 Jan 16:30 | x
 hourly x = every 1h, Wed 6 Jan 16:00 | x
 every 2d x = every 2 days at 15:00, Fri 8 Jan 15:00 | x
+every night at 2 x = every day at 02:00, Thu 7 Jan 02:00 | x
+every night at 10 x = every day at 22:00, Wed 6 Jan 22:00 | x
+at 3 at night x = once, Thu 7 Jan 03:00 | x
+tomorrow night at 1 x = ? after midnight
+friday night at 2am x = ? after midnight
+tonight at 4 x = ? after midnight
+tomorrow morning at 12 x = ? noon
 at 8 x = ? 8:00pm
 tomorrow at 5 x = ? 5:00am
 tomorrow x = ? what time
@@ -192,6 +199,9 @@ func FuzzTimes(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, typed string) {
 		readAs(t, typed)
+		if id, ok := ParseID(typed); ok && id < 1 {
+			t.Errorf("%q names task %d", typed, id)
+		}
 		for _, when := range []When{{At: typed}, {Every: typed}, {Cron: typed}} {
 			timing, err := when.read(wednesday())
 			meaning(t, timing, err)
