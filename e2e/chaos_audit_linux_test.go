@@ -12,22 +12,25 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/shopspring/decimal"
+
 	"paws/internal/fake/fakemodel"
 )
 
 // evidence is all that the audit looks at. Only the ledger and its report come from paws.
 type evidence struct {
 	chats   []chatEvidence
-	results map[string]string // what the model was told of each message's tool
+	results map[string]toolResult // by message
 	bill    fakemodel.Bill
 	ledger  []ledgerRow
 	report  usage
 }
 
 type chatEvidence struct {
-	id               string
-	said, due, shown []string
-	marks            []string // the words in the files that tools add to
+	id        string
+	said, due []string // the messages for the agent, and those that set a task
+	shown     []string
+	marks     []string // the words in the files that tools add to
 }
 
 type ledgerRow struct {
@@ -42,7 +45,7 @@ func (c *chaos) gather() evidence {
 	for _, chat := range c.chats {
 		shell, _ := os.ReadFile(filepath.Join(c.workspace(chat.venue), "shell.txt")) // absent if no command ran
 		marks := strings.Fields(string(shell) + c.in.read(filepath.Join(c.workspace(chat.venue), "edits.txt")))
-		e.chats = append(e.chats, chatEvidence{chat.id, chat.said, c.postsDue(chat), chat.shown(), marks})
+		e.chats = append(e.chats, chatEvidence{chat.id, chat.said, c.tasksOf(chat), chat.shown(), marks})
 	}
 	return e
 }
@@ -82,82 +85,131 @@ func (e evidence) audit() (faults []string) {
 	return append(faults, e.auditLedger()...)
 }
 
+// Every post is one of these.
+var (
+	answerPost  = regexp.MustCompile(`^(call\d+ re:)?(\s*` + chaosWord.String() + `( and so on)*)+\s*$`)
+	taskPost    = regexp.MustCompile(`^call\d+ ran(\d{5})$|^Reminder(?: \(late: [^\n]*\))?: r(\d{5})$`)
+	confirmPost = regexp.MustCompile(`^(Task|Reminder) \d+ is set: `)
+)
+
+// taskPosts lists the message that set the task, for each post by a task.
+func taskPosts(shown []string) (words []string) {
+	for _, text := range shown {
+		if match := taskPost.FindStringSubmatch(text); match != nil && match[1] != "" {
+			words = append(words, string(chaosSchedule)+match[1])
+		} else if match != nil {
+			words = append(words, string(chaosRemind)+match[2])
+		}
+	}
+	return words
+}
+
+// exactlyOnce requires got to have each word of want once, and no other.
+func exactlyOnce(verb string, got, want []string) (faults []string) {
+	for _, word := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(got, want)))) {
+		if n := occurrences(got, word); !slices.Contains(want, word) {
+			faults = append(faults, fmt.Sprintf("%s was %s, though not asked for here", word, verb))
+		} else if n != 1 {
+			faults = append(faults, fmt.Sprintf("%s was %s %d times", word, verb, n))
+		}
+	}
+	return faults
+}
+
 func (c chatEvidence) auditAnswers() (faults []string) {
 	var got, want []string
 	for _, word := range c.said {
 		want = append(want, chaosAnswer(word)...)
 	}
-	expected := regexp.MustCompile(`^ran\d{5}$|^Reminder.*: r\d{5}$|^(Task|Reminder) \d+ is set`)
 	for _, text := range c.shown {
-		words := chaosWord.FindAllString(text, -1)
-		if got = append(got, words...); words == nil && !expected.MatchString(text) {
+		if answerPost.MatchString(text) {
+			got = append(got, chaosWord.FindAllString(text, -1)...)
+		} else if !taskPost.MatchString(text) && !confirmPost.MatchString(text) {
 			faults = append(faults, fmt.Sprintf("a stray post: %.200q", text))
 		}
 	}
-	for _, word := range want {
-		if n := occurrences(got, word); n != 1 {
-			faults = append(faults, fmt.Sprintf("%s was answered %d times", word, n))
-		}
-	}
-	if faults == nil && !slices.Equal(got, want) {
+	if faults = append(faults, exactlyOnce("answered", got, want)...); faults == nil && !slices.Equal(got, want) {
 		faults = append(faults, fmt.Sprintf("the answers are out of order:\n%q, not\n%q", got, want))
 	}
 	return faults
 }
 
-func (c chatEvidence) auditTasks() (faults []string) {
+func (c chatEvidence) auditTasks() []string {
+	faults := exactlyOnce("run as a task", taskPosts(c.shown), c.due)
 	if n := occurrences(c.shown, " is set: "); n != len(c.due) {
 		faults = append(faults, fmt.Sprintf("%d tasks have %d confirmations", len(c.due), n))
 	}
-	for _, post := range c.due {
-		if n := occurrences(c.shown, post); n != 1 {
-			faults = append(faults, fmt.Sprintf("the task %q was posted %d times", post, n))
-		}
-	}
 	return faults
 }
 
-// succeeded reports whether a tool's result says that it has added its word.
-func succeeded(result string) bool {
-	return strings.Contains(result, "appended") || strings.Contains(result, "Edited")
-}
-
-func (c chatEvidence) auditTools(results map[string]string) (faults []string) {
-	if !slices.Contains(c.marks, "first") {
-		faults = append(faults, "a file has lost what it held")
-	}
+// auditTools requires each tool to have done what it reported. Only one that writes a file
+// may fail, and only for a kill or a full disk.
+func (c chatEvidence) auditTools(results map[string]toolResult) (faults []string) {
+	want := []string{"first"}
 	for _, word := range c.said {
-		if n := occurrences(c.marks, word); n > 1 || n == 0 && succeeded(results[word]) {
-			faults = append(faults, fmt.Sprintf("the tool for %s ran %d times, and reported %q", word, n, results[word]))
+		r, writes, wrote := results[word], word[0] == chaosEdit || word[0] == chaosShell, slices.Contains(c.marks, word)
+		switch {
+		case word[0] == chaosTalk, word[0] == chaosLong:
+		case writes && (r.succeeded() || r.cutOff() && wrote):
+			want = append(want, word)
+		case r.succeeded(), writes && !wrote && (r.cutOff() || r.diskFull()):
+		default:
+			faults = append(faults, fmt.Sprintf("the tool for %s failed: %q", word, r.text))
 		}
 	}
-	return faults
+	return append(faults, exactlyOnce("written", c.marks, want)...)
 }
 
-// auditLedger requires each call that the provider began to be in the ledger: with its own
-// usage and the exact cost, or among those that paws reports as unmeasured.
+// usedCalls lists the model calls whose answers were shown, or whose tools were called.
+func (e evidence) usedCalls() (calls []int) {
+	note := func(text string) {
+		if match := chaosCall.FindStringSubmatch(text); match != nil {
+			call, _ := strconv.Atoi(match[1]) // digits
+			calls = append(calls, call)
+		}
+	}
+	for _, r := range e.results {
+		note(r.id)
+	}
+	for _, chat := range e.chats {
+		for _, text := range chat.shown {
+			note(text)
+		}
+	}
+	return calls
+}
+
+// auditLedger requires each call that the provider began to be in the ledger, with its own usage
+// and the exact cost. Only one whose answer was lost may be among the unmeasured instead.
 func (e evidence) auditLedger() (faults []string) {
 	var sum fakemodel.Usage
-	var unmeasured int64
+	var unmeasured, refused, costNano int64
 	measured := map[int]bool{}
 	for _, row := range e.ledger {
 		u := usageOfCall(row.call)
 		switch {
 		case row.state == "refused":
+			refused++
 		case row.state != "pending" && row.call == 0:
 			unmeasured++
 		case measured[row.call] || row.usage != u || row.costNano != 2000*(u.Input-u.Cached)+500*u.Cached+10000*u.Output:
 			faults = append(faults, fmt.Sprintf("the ledger has the wrong row %+v", row))
 		default:
-			measured[row.call] = true
+			measured[row.call], costNano = true, costNano+row.costNano
 			sum = fakemodel.Usage{Input: sum.Input + u.Input, Cached: sum.Cached + u.Cached, Output: sum.Output + u.Output}
 		}
 	}
-	n, r := int64(len(measured)), e.report
-	if n > e.bill.Calls-e.bill.Unreported || n+unmeasured < e.bill.Calls {
-		faults = append(faults, fmt.Sprintf("the ledger has %d calls and %d unmeasured, but the model billed %+v", n, unmeasured, e.bill))
+	for _, call := range e.usedCalls() {
+		if !measured[call] {
+			faults = append(faults, fmt.Sprintf("call %d was used but not measured", call))
+		}
 	}
-	if r.Calls != n+unmeasured || r.Input.Missing != unmeasured || sum != (fakemodel.Usage{Input: r.Input.Known, Cached: r.Cached.Known, Output: r.Output.Known}) {
+	n, r := int64(len(measured)), e.report
+	if n > e.bill.Calls-e.bill.Unreported || n+unmeasured < e.bill.Calls || refused > e.bill.Refused {
+		faults = append(faults, fmt.Sprintf("the ledger has %d calls, %d unmeasured and %d refused, but the model billed %+v", n, unmeasured, refused, e.bill))
+	}
+	if r.Calls != n+unmeasured || r.Input.Missing != unmeasured || r.Cost.Missing != unmeasured || r.Cost.Known["USD"] != decimal.New(costNano, -9).String() ||
+		sum != (fakemodel.Usage{Input: r.Input.Known, Cached: r.Cached.Known, Output: r.Output.Known}) {
 		faults = append(faults, fmt.Sprintf("the ledger has %+v in %d calls and %d unmeasured, but paws reports %+v", sum, n, unmeasured, r))
 	}
 	return faults
@@ -165,14 +217,31 @@ func (e evidence) auditLedger() (faults []string) {
 
 // checkAuditFindsPlantedFaults spoils clean evidence in each way that the audit is there to find.
 func (e evidence) checkAuditFindsPlantedFaults(t *testing.T) {
+	show := func(texts ...string) func(*evidence, *chatEvidence) {
+		return func(_ *evidence, c *chatEvidence) { c.shown = append(c.shown, texts...) }
+	}
+	tool := func(word, result string, marks ...string) func(*evidence, *chatEvidence) {
+		return func(e *evidence, c *chatEvidence) {
+			c.said, c.marks, e.results[word] = append(c.said, word), append(c.marks, marks...), toolResult{text: result}
+		}
+	}
 	for want, plant := range map[string]func(*evidence, *chatEvidence){
 		"answered 0 times": func(_ *evidence, c *chatEvidence) { c.shown = c.shown[1:] },
-		"answered 2 times": func(_ *evidence, c *chatEvidence) { c.shown = append(c.shown, c.shown[0]) },
+		"answered 2 times": show(e.chats[0].shown[0]),
+		"answered, though": show(e.chats[1].shown[0]),
 		"out of order":     func(_ *evidence, c *chatEvidence) { c.shown = append(c.shown[1:], c.shown[0]) },
-		"a stray post":     func(_ *evidence, c *chatEvidence) { c.shown = append(c.shown, "Sorry.") },
-		"posted 0 times":   func(_ *evidence, c *chatEvidence) { c.due = append(c.due, "ran00000") },
-		"ran 2 times":      func(_ *evidence, c *chatEvidence) { c.marks = append(c.marks, c.said[0], c.said[0]) },
-		"ran 0 times":      func(e *evidence, c *chatEvidence) { e.results[c.said[0]] = "appended" },
+		"a stray post":     show("Sorry, I could not answer q00000."),
+		"a task 0 times":   func(_ *evidence, c *chatEvidence) { c.due = append(c.due, "s00000") },
+		"a task 2 times": func(_ *evidence, c *chatEvidence) {
+			c.due, c.shown = append(c.due, "r00000"), append(c.shown, "Reminder: r00000", "Reminder: r00000")
+		},
+		"a task, though":   show("Reminder: r00000"),
+		"confirmations":    show("Task 0 is set: once."),
+		"s00000 failed":    tool("s00000", "Error: the database is unavailable"),
+		"written 2 times":  tool("e00000", "The outcome is unknown.", "e00000", "e00000"),
+		"written 0 times":  tool("e00000", "Edited"),
+		"written, though":  tool("e00000", "Error: file too large", "e00000"),
+		"but not measured": show("call0 re: q00000"),
 		"the wrong row":    func(e *evidence, _ *chatEvidence) { e.ledger = append(e.ledger, e.ledger...) },
 		"the model billed": func(e *evidence, _ *chatEvidence) { e.bill.Calls = e.report.Calls + 1 },
 		"paws reports":     func(e *evidence, _ *chatEvidence) { e.report.Output.Known-- },
@@ -193,15 +262,14 @@ func (e evidence) tally() map[string]int {
 		tally["posts"] += len(chat.shown)
 		tally["scheduled tasks"] += len(chat.due)
 	}
-	for word, result := range e.results {
+	for _, r := range e.results {
 		switch {
-		case word[0] == chaosSchedule && !strings.HasPrefix(result, "Error"):
-		case succeeded(result):
+		case r.succeeded():
 			tally["tools that succeeded"]++
-		case strings.Contains(result, "outcome is unknown"):
+		case r.cutOff():
 			tally["tools cut off by a kill"]++
-		default:
-			tally["tools that failed: "+fmt.Sprintf("%.40q", result)]++
+		case r.diskFull():
+			tally["tools that met a full disk"]++
 		}
 	}
 	return tally

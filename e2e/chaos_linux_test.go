@@ -94,7 +94,7 @@ func (c *chaosChat) answered() int {
 func newChaos(t *testing.T, seed uint64) *chaos {
 	paws := install(t)
 	c := &chaos{random: rand.New(rand.NewPCG(seed, 0)), tally: map[string]int{}}
-	c.script = &chaosModel{random: rand.New(rand.NewPCG(seed, 1)), spoiled: map[string]bool{}, results: map[string]string{}, faults: map[string]int{}}
+	c.script = &chaosModel{random: rand.New(rand.NewPCG(seed, 1)), spoiled: map[string]bool{}, results: map[string]toolResult{}, faults: map[string]int{}}
 	c.model = paws.useModel(c.script.answer)
 	paws.set("profiles.default.context_window", "10000000") // the model needs every word, so nothing may be condensed
 	paws.set("agent.confirm", "never")
@@ -309,24 +309,25 @@ func (c *chaos) started() bool {
 	return !c.serve.exited()
 }
 
-// settle waits until every task has run.
+// settle waits until every task has run. It leaves one that never does to the audit.
 func (c *chaos) settle() {
+	deadline := time.Now().Add(patience)
 	for _, chat := range c.chats {
-		for _, want := range c.postsDue(chat) {
-			c.in.await(fmt.Sprintf("%q in %s", want, chat.id), func() bool { return occurrences(chat.shown(), want) > 0 })
+		for _, word := range c.tasksOf(chat) {
+			for !slices.Contains(taskPosts(chat.shown()), word) && time.Now().Before(deadline) {
+				time.Sleep(20 * time.Millisecond)
+			}
 		}
 	}
 }
 
-// postsDue lists what the chat's tasks must post.
-func (c *chaos) postsDue(chat *chaosChat) (posts []string) {
-	for _, word := range chat.reminders {
-		posts = append(posts, ": "+word)
-	}
+// tasksOf lists the messages that have set a task in a chat. The audit excuses no schedule_task that failed.
+func (c *chaos) tasksOf(chat *chaosChat) []string {
+	words := slices.Clone(chat.reminders)
 	for _, word := range chat.said {
-		if word[0] == chaosSchedule && !c.script.refused(word) {
-			posts = append(posts, "ran"+word[1:])
+		if word[0] == chaosSchedule && c.script.result(word).succeeded() {
+			words = append(words, word)
 		}
 	}
-	return posts
+	return words
 }

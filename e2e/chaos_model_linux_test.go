@@ -26,6 +26,8 @@ const (
 var (
 	chaosWord = regexp.MustCompile(`\b[qlebs]\d{5}(?:p\d)?\b`)
 	chaosTask = regexp.MustCompile(`\btask(\d{5})\b`)
+	// chaosCall starts each answer, and each tool call's id, with the number of the model call that gave it.
+	chaosCall = regexp.MustCompile(`^call(\d+)[ _]`)
 )
 
 // chaosAnswer lists the words that the answer to a message has, in order.
@@ -40,9 +42,25 @@ func chaosAnswer(word string) []string {
 type chaosModel struct {
 	mu      sync.Mutex
 	random  *rand.Rand
-	spoiled map[string]bool   // messages that have met a fault, which gets each one once at most
-	results map[string]string // what each message's tool reported
+	spoiled map[string]bool       // messages that have met a fault, which gets each one once at most
+	results map[string]toolResult // by message
 	faults  map[string]int
+}
+
+// toolResult is what the model was told of a tool call.
+type toolResult struct{ id, text string }
+
+// succeeded reports whether the tool says that it has added its word, or set its task.
+func (r toolResult) succeeded() bool {
+	return strings.HasSuffix(r.text, "appended\n[exit code 0]") || strings.HasPrefix(r.text, "Edited") || strings.Contains(r.text, " is set: ")
+}
+
+func (r toolResult) cutOff() bool { return strings.Contains(r.text, "outcome is unknown") }
+
+// diskFull knows the two ways in which a file size limit shows: an error, and a signal.
+func (r toolResult) diskFull() bool {
+	text := strings.ToLower(r.text)
+	return strings.Contains(text, "file too large") || strings.Contains(text, "file size limit exceeded")
 }
 
 func (m *chaosModel) answer(r fakemodel.Request) fakemodel.Answer {
@@ -73,11 +91,10 @@ func (m *chaosModel) answer(r fakemodel.Request) fakemodel.Answer {
 	return answer
 }
 
-// refused reports whether the model was told that a message's tool failed, as it may on a full disk.
-func (m *chaosModel) refused(word string) bool {
+func (m *chaosModel) result(word string) toolResult {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return strings.Contains(m.results[word], "database is unavailable")
+	return m.results[word]
 }
 
 // read returns the messages since the last answer, and those of them for which a tool was called.
@@ -87,8 +104,8 @@ func (m *chaosModel) read(r fakemodel.Request) (open, called []string) {
 		case message.Role == "user":
 			open = append(open, chaosWord.FindAllString(message.Text, -1)...)
 		case message.Role == "tool":
-			word := strings.TrimPrefix(message.CallID, "call_")
-			called, m.results[word] = append(called, word), message.Text
+			_, word, _ := strings.Cut(message.CallID, "_")
+			called, m.results[word] = append(called, word), toolResult{message.CallID, message.Text}
 		case len(message.Calls) == 0:
 			open, called = nil, nil
 		}
@@ -97,13 +114,14 @@ func (m *chaosModel) read(r fakemodel.Request) (open, called []string) {
 }
 
 func chaosStep(r fakemodel.Request, open, called []string) fakemodel.Answer {
+	call := fmt.Sprint("call", r.Number)
 	if task := chaosTask.FindStringSubmatch(r.LastUser()); task != nil && len(open) == 0 {
-		return fakemodel.Answer{Text: "ran" + task[1]}
+		return fakemodel.Answer{Text: call + " ran" + task[1]}
 	}
-	text := "re:"
+	text := call + " re:"
 	for _, word := range open {
 		if answer := chaosTool(word, r.Tools); answer.Calls != nil && !slices.Contains(called, word) {
-			answer.Calls[0].ID = "call_" + word
+			answer.Calls[0].ID = call + "_" + word
 			return answer
 		}
 		for _, part := range chaosAnswer(word) {
