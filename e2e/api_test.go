@@ -21,15 +21,6 @@ import (
 	"paws/internal/fake/fakemodel"
 )
 
-func (in *installation) contains(text string, parts ...string) {
-	in.t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			in.t.Fatalf("%q is not in:\n%s", part, text)
-		}
-	}
-}
-
 func TestAPIStartUp(t *testing.T) {
 	t.Parallel()
 	paws := install(t)

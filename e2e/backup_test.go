@@ -1,45 +1,14 @@
 package e2e
 
 import (
-	"database/sql"
 	"os"
 	"path/filepath"
 	"reflect"
-	"strings"
 	"testing"
 	"time"
 
 	"paws/internal/fake/fakeslack"
 )
-
-// prints runs a command that must succeed and print each of the wanted texts.
-func (in *installation) prints(args []string, wanted ...string) string {
-	in.t.Helper()
-	output := in.output("", args...)
-	for _, want := range wanted {
-		if !strings.Contains(output, want) {
-			in.t.Errorf("paws %s printed no %q:\n%s", strings.Join(args, " "), want, output)
-		}
-	}
-	return output
-}
-
-func (in *installation) declines(want string, args ...string) {
-	in.t.Helper()
-	if r := in.run("", args...); r.code != 1 || !strings.Contains(r.stderr, want) {
-		in.t.Errorf("paws %s should fail with %q: %+v", strings.Join(args, " "), want, r)
-	}
-}
-
-// alter changes the database of a paws that is stopped.
-func (in *installation) alter(statement string) {
-	in.t.Helper()
-	db, err := sql.Open("sqlite", filepath.Join(in.dataDir, "paws.db"))
-	in.must(err)
-	defer db.Close()
-	_, err = db.Exec(statement)
-	in.must(err)
-}
 
 func TestBackupWipeAndRestoreKeepsTasksLoginsAndTotals(t *testing.T) {
 	t.Parallel()

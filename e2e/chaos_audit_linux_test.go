@@ -183,7 +183,7 @@ func (e evidence) usedCalls() (calls []int) {
 // and the exact cost. Only one whose answer was lost may be among the unmeasured instead.
 func (e evidence) auditLedger() (faults []string) {
 	var sum fakemodel.Usage
-	var unmeasured, refused, costNano int64
+	var unmeasured, refused int64
 	measured := map[int]bool{}
 	for _, row := range e.ledger {
 		u := usageOfCall(row.call)
@@ -192,10 +192,10 @@ func (e evidence) auditLedger() (faults []string) {
 			refused++
 		case row.state != "pending" && row.call == 0:
 			unmeasured++
-		case measured[row.call] || row.usage != u || row.costNano != 2000*(u.Input-u.Cached)+500*u.Cached+10000*u.Output:
+		case measured[row.call] || row.usage != u || decimal.New(row.costNano, -9).String() != costOf(u):
 			faults = append(faults, fmt.Sprintf("the ledger has the wrong row %+v", row))
 		default:
-			measured[row.call], costNano = true, costNano+row.costNano
+			measured[row.call] = true
 			sum = fakemodel.Usage{Input: sum.Input + u.Input, Cached: sum.Cached + u.Cached, Output: sum.Output + u.Output}
 		}
 	}
@@ -208,8 +208,7 @@ func (e evidence) auditLedger() (faults []string) {
 	if n > e.bill.Calls-e.bill.Unreported || n+unmeasured < e.bill.Calls || refused > e.bill.Refused {
 		faults = append(faults, fmt.Sprintf("the ledger has %d calls, %d unmeasured and %d refused, but the model billed %+v", n, unmeasured, refused, e.bill))
 	}
-	if r.Calls != n+unmeasured || r.Input.Missing != unmeasured || r.Cost.Missing != unmeasured || r.Cost.Known["USD"] != decimal.New(costNano, -9).String() ||
-		sum != (fakemodel.Usage{Input: r.Input.Known, Cached: r.Cached.Known, Output: r.Output.Known}) {
+	if r.Calls != n+unmeasured || r.Input.Missing != unmeasured || r.Cost.Missing != unmeasured || r.Cost.Known["USD"] != costOf(sum) || r.known() != sum {
 		faults = append(faults, fmt.Sprintf("the ledger has %+v in %d calls and %d unmeasured, but paws reports %+v", sum, n, unmeasured, r))
 	}
 	return faults

@@ -13,14 +13,6 @@ import (
 	"paws/internal/servicetest"
 )
 
-// expectChat pipes input to "paws chat", which must print these answers and nothing else.
-func (in *installation) expectChat(input, answers string) {
-	in.t.Helper()
-	if got, want := in.run(input, "chat"), (result{stdout: answers}); got != want {
-		in.t.Errorf("paws chat gave %+v, not %+v", got, want)
-	}
-}
-
 // aloneAndServed runs a test of "paws chat" by itself, and through a running serve.
 // The test calls ready once its config is complete.
 func aloneAndServed(t *testing.T, test func(t *testing.T, paws *installation, ready func())) {
@@ -108,16 +100,12 @@ func TestUsageDuringATurn(t *testing.T) {
 	t.Parallel()
 	paws := install(t)
 	gate := make(chan struct{})
-	model := paws.useModel(holdFirst(gate, repeat))
-	chat := paws.useSlack()
-	serve := paws.serve()
-	chat.say("hello")
-	model.awaitCalls(1)
+	model, chat, serve := paws.beginSlowTurn(gate)
 	if model.checkBill() != 1 {
 		t.Error("the running call is not reported as missing")
 	}
 	close(gate)
-	chat.expect("re: hello")
+	chat.expect("re: slow")
 	model.checkExactBill()
 	serve.stop()
 	model.checkExactBill()

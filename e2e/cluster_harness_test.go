@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/shopspring/decimal"
-
 	"paws/internal/database"
 	"paws/internal/fake/fakemodel"
 	"paws/internal/fake/fakeslack"
@@ -60,7 +58,7 @@ func (p postgres) apart(name string) string { return "DATA=" + filepath.Join(p.i
 // crowd is members who each write in a direct chat on Slack, to a model that repeats them.
 type crowd struct {
 	slackChat
-	model *fakemodel.Server
+	model model
 	users []string
 	said  int
 }
@@ -71,14 +69,12 @@ func crowdUsage(call int) fakemodel.Usage {
 }
 
 func (in *installation) useCrowd(chats int, thinking time.Duration) *crowd {
-	c := &crowd{slackChat: in.useSlack(), model: fakemodel.Start(in.t, func(r fakemodel.Request) fakemodel.Answer {
+	c := &crowd{slackChat: in.useSlack(), model: in.useModelAsScripted(func(r fakemodel.Request) fakemodel.Answer {
 		time.Sleep(thinking) // so that faults meet calls in flight
 		answer := repeat(r)
 		answer.Usage = crowdUsage(r.Number)
 		return answer
 	})}
-	in.set("profiles.default", `{provider: openai-compatible, base_url: %q, model: fake, api_key: %q, price: {input: 2, cache_read: 0.5, output: 10}}`,
-		c.model.URL, in.secret(fakemodel.Key))
 	for i := range chats {
 		c.users = append(c.users, fmt.Sprintf("UM%05d", i))
 	}
@@ -147,8 +143,8 @@ func (c *crowd) checkLedger(t *testing.T, pg postgres) {
 	}
 	c.in.must(rows.Err())
 	u, bill := c.in.usage(), c.model.Bill()
-	cost := decimal.New(20*(want.Input-want.Cached)+5*want.Cached+100*want.Output, -7)
-	if got := (fakemodel.Usage{Input: u.Input.Known, Cached: u.Cached.Known, Output: u.Output.Known}); got != want || u.Cost.Known["USD"] != cost.String() {
+	cost := costOf(want)
+	if u.known() != want || u.Cost.Known["USD"] != cost {
 		t.Errorf("paws reports %+v, but those calls were billed %+v, or $%s", u, want, cost)
 	}
 	if u.Calls != known+u.Input.Missing || u.Calls < bill.Calls || u.Cost.Missing != u.Input.Missing {

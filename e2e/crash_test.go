@@ -113,24 +113,25 @@ func crashInATurn(t *testing.T, crashAt string) (moments []string) {
 	return moments
 }
 
-func TestKillWithMessagesWaiting(t *testing.T) {
+// A kill and a shutdown that cannot wait for the model come to the same.
+func TestEndingWithMessagesWaiting(t *testing.T) {
 	t.Parallel()
-	paws := install(t)
-	model := paws.useModel(holdFirst(make(chan struct{}), repeat))
-	chat := paws.useSlack()
-	serve := paws.serve()
-	chat.say("slow")
-	model.awaitCalls(1)
-	for _, text := range []string{"one", "two", "three"} {
-		chat.say(text)
-	}
-	chat.AwaitAcks()
-	serve.kill()
+	for name, end := range map[string]func(*process){"kill": (*process).kill, "terminate": func(p *process) { p.stop() }} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			model, chat, serve := install(t).beginSlowTurn(make(chan struct{}))
+			for _, text := range []string{"one", "two", "three"} {
+				chat.say(text)
+			}
+			chat.AwaitAcks()
+			end(serve)
 
-	paws.serve()
-	chat.expectOnly("re: slow+one+two+three") // they join the turn
-	if model.checkBill() != 1 {
-		t.Error("the lost call is not reported as missing")
+			chat.in.serve()
+			chat.expectOnly("re: slow+one+two+three") // they join the turn
+			if model.checkBill() != 1 {
+				t.Error("the lost call is not reported as missing")
+			}
+		})
 	}
 }
 
@@ -170,11 +171,7 @@ func TestTerminateLetsAQuickTurnFinish(t *testing.T) {
 	t.Parallel()
 	paws := install(t)
 	gate := make(chan struct{})
-	model := paws.useModel(holdFirst(gate, repeat))
-	chat := paws.useSlack()
-	serve := paws.serve()
-	chat.say("hello")
-	model.awaitCalls(1)
+	model, chat, serve := paws.beginSlowTurn(gate)
 	serve.signal(syscall.SIGTERM)
 	close(gate)
 	if code := serve.wait().code; code != 0 {
@@ -182,25 +179,6 @@ func TestTerminateLetsAQuickTurnFinish(t *testing.T) {
 	}
 
 	paws.serve()
-	chat.expectOnly("re: hello")
+	chat.expectOnly("re: slow")
 	model.checkExactBill()
-}
-
-func TestTerminatePausesASlowTurn(t *testing.T) {
-	t.Parallel()
-	paws := install(t)
-	model := paws.useModel(holdFirst(make(chan struct{}), repeat))
-	chat := paws.useSlack()
-	serve := paws.serve()
-	chat.say("slow")
-	model.awaitCalls(1)
-	chat.say("waiting")
-	chat.AwaitAcks()
-	serve.stop()
-
-	paws.serve()
-	chat.expectOnly("re: slow+waiting")
-	if model.checkBill() != 1 {
-		t.Error("the call that was cut off is not reported as missing")
-	}
 }

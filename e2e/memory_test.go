@@ -27,17 +27,6 @@ func obeys(r fakemodel.Request) fakemodel.Answer {
 	return fakemodel.Answer{Text: "given: " + text + "\n" + r.System}
 }
 
-func (in *installation) chatHolds(input string, wanted ...string) string {
-	in.t.Helper()
-	output := in.output(input+"\n", "chat")
-	for _, want := range wanted {
-		if !strings.Contains(output, want) {
-			in.t.Errorf("no %q in the answer to %q:\n%s", want, input, output)
-		}
-	}
-	return output
-}
-
 func TestMemoryOutlastsConversations(t *testing.T) {
 	t.Parallel()
 	paws := install(t)

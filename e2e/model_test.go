@@ -34,6 +34,11 @@ func (in *installation) useModelAsScripted(script fakemodel.Script) model {
 	return model{server, in}
 }
 
+// costOf gives the dollars for a usage at that profile's price.
+func costOf(u fakemodel.Usage) string {
+	return decimal.New(20*(u.Input-u.Cached)+5*u.Cached+100*u.Output, -7).String()
+}
+
 func usageOfCall(number int) fakemodel.Usage {
 	n := int64(number)
 	return fakemodel.Usage{Input: 1000 + 101*n, Cached: 13 * n, Output: 10 + n}
@@ -99,6 +104,10 @@ type usage struct {
 	} `json:"cost"`
 }
 
+func (u usage) known() fakemodel.Usage {
+	return fakemodel.Usage{Input: u.Input.Known, Cached: u.Cached.Known, Output: u.Output.Known}
+}
+
 type counter struct {
 	Known   int64 `json:"known"`
 	Missing int64 `json:"missing"`
@@ -123,13 +132,13 @@ func (m model) checkBill() (missing int64) {
 	if missing == 1 && slices.ContainsFunc(m.Requests(), func(r fakemodel.Request) bool { return usageOfCall(r.Number) == unseen }) {
 		unseen, answered = fakemodel.Usage{}, answered-1
 	}
-	cost := decimal.New(20*(u.Input.Known-u.Cached.Known)+5*u.Cached.Known+100*u.Output.Known, -7)
+	cost := costOf(u.known())
 	switch {
 	case missing > 1 || u.Output.Missing != missing || u.Cached.Missing != missing || u.Cost.Missing != missing:
 		t.Errorf("wrong counts of missing calls in %+v", u)
 	case unseen != fakemodel.Usage{} || u.Calls < bill.Calls || u.Calls-missing != answered:
 		t.Errorf("paws reports %+v, but the model billed %+v", u, bill)
-	case answered > 0 && u.Cost.Known["USD"] != cost.String():
+	case answered > 0 && u.Cost.Known["USD"] != cost:
 		t.Errorf("%+v should cost $%s", u, cost)
 	}
 	return missing

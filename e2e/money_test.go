@@ -8,13 +8,6 @@ import (
 	"testing"
 )
 
-func (in *installation) expectOutput(want string, args ...string) {
-	in.t.Helper()
-	if got := in.run("", args...); !strings.Contains(got.stdout+got.stderr, want) {
-		in.t.Errorf("paws %s gave %+v, without %q", args, got, want)
-	}
-}
-
 func TestBudgetHoldsAcrossRestarts(t *testing.T) {
 	t.Parallel()
 	paws := install(t)
@@ -27,12 +20,12 @@ func TestBudgetHoldsAcrossRestarts(t *testing.T) {
 	paws.output("/budget person $1 month\n")
 	paws.output("three\n")
 	model.checkExactBill()
-	paws.expectOutput("\nfake,fake,2,", "usage", "week", "--by", "model", "--csv")
-	paws.expectOutput(`"rows":[{"key":"turn"`, "usage", "by", "purpose", "--json")
-	paws.expectOutput("\ntotal ", "usage", "--by", "day")
-	paws.expectOutput("is no period", "usage", "fortnight")
+	paws.prints([]string{"usage", "week", "--by", "model", "--csv"}, "\nfake,fake,2,")
+	paws.prints([]string{"usage", "by", "purpose", "--json"}, `"rows":[{"key":"turn"`)
+	paws.prints([]string{"usage", "--by", "day"}, "\ntotal ")
+	paws.declines("is no period", "usage", "fortnight")
 	paws.set("budgets", `[{per: person, period: week, usd: 1}]`)
-	paws.expectOutput("must be run, day or month", "chat")
+	paws.declines("must be run, day or month", "chat")
 }
 
 func TestTokenCapBesideADollarCapAdmitsAnUnpricedModel(t *testing.T) {
@@ -51,14 +44,14 @@ func TestPrices(t *testing.T) {
 	t.Parallel()
 	paws := install(t)
 	paws.set("profiles.default", `{provider: openai-compatible, base_url: "http://127.0.0.1:1/v1", model: gpt-4o}`)
-	paws.expectOutput("default: gpt-4o\n  price unknown", "prices")
-	paws.expectOutput("above 200,000 tokens in: input 6, cache_read 0.6", "prices", "anthropic/claude-sonnet-4-5")
+	paws.prints([]string{"prices"}, "default: gpt-4o\n  price unknown")
+	paws.prints([]string{"prices", "anthropic/claude-sonnet-4-5"}, "above 200,000 tokens in: input 6, cache_read 0.6")
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, `[{"id": "acme", "models": [{"id": "m", "match": {"equals": "m"}, "prices": {"input_mtok": 1.5, "output_mtok": 7}}]}]`)
 	}))
 	defer server.Close()
-	paws.expectOutput("models: 1", "prices", "update", "--url", server.URL)
-	paws.expectOutput("input 1.5, output 7", "prices", "acme/m")
+	paws.prints([]string{"prices", "update", "--url", server.URL}, "models: 1")
+	paws.prints([]string{"prices", "acme/m"}, "input 1.5, output 7")
 }
 
 func TestEchoIsFreeUnderAnyBudget(t *testing.T) {
@@ -85,7 +78,7 @@ func TestReportsNameSlacksPeople(t *testing.T) {
 		}
 	}
 	server.stop()
-	paws.expectOutput(name, "usage", "--by", "person")
+	paws.prints([]string{"usage", "--by", "person"}, name)
 	if asked := chat.Calls("users.info"); asked != 1 {
 		t.Errorf("Slack was asked %d times", asked)
 	}

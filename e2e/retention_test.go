@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -12,18 +11,6 @@ import (
 	"paws/coordinator"
 	"paws/internal/fake/fakeslack"
 )
-
-// holders lists the files of the data folder that have a text in their bytes.
-func (in *installation) holders(text string) (paths []string) {
-	in.t.Helper()
-	in.must(filepath.WalkDir(in.dataDir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() && strings.Contains(in.read(path), text) {
-			paths = append(paths, path)
-		}
-		return err
-	}))
-	return paths
-}
 
 func TestRetentionDeletesOnlyWhatTheConfigAsks(t *testing.T) {
 	t.Parallel()

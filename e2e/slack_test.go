@@ -61,3 +61,13 @@ func (c slackChat) expectOnly(want ...string) {
 	c.say("anything else?")
 	c.expect(append(slices.Clip(want), "re: anything else?")...)
 }
+
+// beginSlowTurn starts paws on Slack, and returns while the model holds its answer to "slow" behind gate.
+func (in *installation) beginSlowTurn(gate <-chan struct{}) (model, slackChat, *process) {
+	in.t.Helper()
+	model, chat := in.useModel(holdFirst(gate, repeat)), in.useSlack()
+	serve := in.serve()
+	chat.say("slow")
+	model.awaitCalls(1)
+	return model, chat, serve
+}

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"paws/internal/fake/fakewhatsapp"
@@ -204,9 +203,7 @@ func TestWhatsAppKillAfterAReplyWasAccepted(t *testing.T) {
 	serve = paws.serve()
 	chat.expectOnly(chat.owner, "hello")
 	model.checkExactBill()
-	if code := serve.signal(syscall.SIGTERM).wait().code; code != 0 {
-		t.Errorf("paws exited with %d", code)
-	}
+	serve.stop()
 }
 
 // TestWhatsAppFlaky cuts or throttles three sends in five.
