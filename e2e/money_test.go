@@ -46,6 +46,8 @@ func TestPrices(t *testing.T) {
 	paws.set("profiles.default", `{provider: openai-compatible, base_url: "http://127.0.0.1:1/v1", model: gpt-4o}`)
 	paws.prints([]string{"prices"}, "default: gpt-4o\n  price unknown")
 	paws.prints([]string{"prices", "anthropic/claude-sonnet-4-5"}, "above 200,000 tokens in: input 6, cache_read 0.6")
+	paws.set("profiles.default", `{provider: Open AI, model: gpt-4o, api_key: some-key}`)
+	paws.prints([]string{"prices"}, "input 2.5")
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, `[{"id": "acme", "models": [{"id": "m", "match": {"equals": "m"}, "prices": {"input_mtok": 1.5, "output_mtok": 7}}]}]`)
 	}))

@@ -42,10 +42,10 @@ func (a *App) newLedger() *accounting.Ledger {
 	own, models := map[string]accounting.Price{}, map[string]prices.Model{}
 	for name, p := range a.cfg.Profiles {
 		own[name] = accounting.Price{Input: p.Price.Input, CacheRead: p.Price.CacheRead, CacheWrite: p.Price.CacheWrite, CacheWrite1h: p.Price.CacheWrite1h, Output: p.Price.Output}
-		if p.Provider == "echo" { // or a budget in dollars would refuse it
+		if providerOf(p) == "echo" { // or a budget in dollars would refuse it
 			own[name] = accounting.Price{Input: new(decimal.Zero), Output: new(decimal.Zero)}
 		}
-		models[name] = prices.Model{Provider: p.Provider, BaseURL: p.BaseURL, Name: p.Model}
+		models[name] = prices.Model{Provider: providerOf(p), BaseURL: p.BaseURL, Name: p.Model}
 	}
 	l := accounting.New(own)
 	l.Table, l.Models, l.Zone = &prices.Table{File: a.path("prices.txt")}, models, a.cfg.Timezone.Location
