@@ -28,9 +28,7 @@ func (t *turn) steer(tx *database.Tx, d *agentcore.Draft) error {
 		return err
 	}
 	if remoteOptions(t.settings) != before {
-		window := t.agent.ContextWindow
-		t.agent = t.Agent(t.origin())
-		t.agent.ContextWindow = window
+		t.makeAgent()
 	}
 	if t.braked() {
 		d.Pause()

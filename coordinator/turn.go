@@ -91,15 +91,10 @@ func (l *link) beginTurn(tx *database.Tx, claim *lanes.Claim) (_ lanes.Job, err 
 		Conversation: t.Conversation, Workspace: Workspace(l.Workspaces, t.Message.Chat.Room()),
 		Person: t.person.ID, Chat: t.Message.Chat.Room(), Owner: t.person.Role == people.Owner, Private: t.Message.Direct,
 	}
-	if t.remote() { // its settings shape the agent
-		if t.settings, err = chats.ReadSettings(tx, t.env.Chat); err != nil {
-			return nil, err
-		}
-	}
-	t.agent = l.Agent(t.origin())
-	if err := t.readSettings(tx); err != nil {
+	if t.settings, err = chats.ReadSettings(tx, t.env.Chat); err != nil {
 		return nil, err
 	}
+	t.makeAgent()
 	state, kept, err := l.events.Kept(tx, t.Conversation)
 	if err != nil || !kept || t.inputs.needsFetch(t.request) {
 		return t.run, err
@@ -154,13 +149,23 @@ func (t *turn) start(r database.Reader, d *agentcore.Draft) {
 	}
 }
 
+// makeAgent gives the turn the agent that suits its settings.
+func (t *turn) makeAgent() {
+	t.agent = t.Agent(t.origin())
+	t.fitContext()
+}
+
 // readSettings brings the room's choices, and so the size of the context, up to date.
 func (t *turn) readSettings(r database.Reader) (err error) {
 	t.settings, err = chats.ReadSettings(r, t.env.Chat)
+	t.fitContext()
+	return err
+}
+
+func (t *turn) fitContext() {
 	if b, _ := t.calls.plan(need{purpose: t.purpose()}); b != nil {
 		t.agent.ContextWindow = int64(b.route[0].ContextWindow)
 	}
-	return err
 }
 
 func (t *turn) run(ctx context.Context) error {

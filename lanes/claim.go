@@ -14,6 +14,8 @@ type Claim struct {
 	queue   *Queue
 	ended   atomic.Bool  // settled or released
 	renewed atomic.Int64 // when the lease was last renewed, if it has been
+	// While the claim's handler runs, its lease is new, and nothing waits behind it if it entered an idle lane.
+	beginning, alone bool
 }
 
 // Spent reports whether the item had no attempts left for this claim. Its holder must then set it aside.
@@ -21,6 +23,9 @@ func (c *Claim) Spent() bool { return c.Attempts > c.queue.policy.Attempts }
 
 // Renew extends the lease. It is also the fence for whatever else the transaction writes.
 func (c *Claim) Renew(tx *database.Tx) error {
+	if c.beginning && !c.ended.Load() {
+		return nil
+	}
 	err := c.update(tx, `due = $3`, database.At(tx.Now().Add(c.queue.policy.Lease)))
 	if err == nil {
 		tx.OnCommit(func() { c.renewed.Store(database.At(tx.Now())) })
@@ -101,6 +106,9 @@ func (c *Claim) update(tx *database.Tx, change string, args ...any) error {
 // taken them on. It offers them to accept in order, and stops at the first that is refused,
 // is interrupted or has another sender. With nothing to offer, it does not check the claim.
 func (c *Claim) Join(tx *database.Tx, note string, accept func(Item) (bool, error)) error {
+	if c.beginning && c.alone {
+		return nil
+	}
 	for {
 		var next Item
 		found, err := tx.Get(`SELECT `+itemColumns+` FROM lane_items WHERE queue = $1 AND lane = $2 AND state = 'waiting' ORDER BY id LIMIT 1`,

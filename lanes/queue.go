@@ -35,7 +35,7 @@ func (q *Queue) Enqueue(tx *database.Tx, work Work) (State, error) {
 			q.worker.releaseSlot()
 			return "", err
 		}
-		return Claimed, q.worker.begin(tx, &Claim{Item: item, queue: q})
+		return Claimed, q.worker.begin(tx, &Claim{Item: item, queue: q, alone: true})
 	default:
 		item.State, item.Due = Ready, tx.Now()
 	}

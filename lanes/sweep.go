@@ -93,13 +93,14 @@ func (w *Worker) renewBy(t time.Time) {
 // begin calls the handler for a claim whose slot is taken, and starts its job after the commit.
 func (w *Worker) begin(tx *database.Tx, c *Claim) error {
 	var job Job
+	c.beginning = true
 	failed, err := tx.Try(func(tx *database.Tx) (err error) {
 		if job, err = w.handlers[c.queue](tx, c); err == nil && job == nil && !c.ended.Load() {
 			return errAbandoned
 		}
 		return err
 	})
-	if failed != nil && err == nil {
+	if c.beginning = false; failed != nil && err == nil {
 		err = w.fail(tx, c, failed)
 	}
 	if failed != nil || err != nil || job == nil {
