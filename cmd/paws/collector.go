@@ -1,27 +1,41 @@
 package main
 
 import (
+	"context"
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"time"
+)
+
+// Between two collections the heap may grow by this share of what is in use, and by so many bytes more.
+// The first keeps the peak low under load; the second spares a quiet service a collection every few messages.
+const (
+	growthPercent = 20
+	growthBytes   = 2 << 20
 )
 
 // tuneCollector keeps the garbage collector out of the way of the start. After that it
 // trades processor time under load for a heap that stays close to what is in use.
-func tuneCollector() (stop func()) {
+func tuneCollector(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
-		return func() {}
+		return
 	}
-	// This is never touched, so it takes no memory. It counts as heap, and so
-	// spares a quiet service a collection every few messages.
-	ballast := make([]byte, 8<<20)
-	settled := time.AfterFunc(time.Second, func() {
-		debug.SetGCPercent(20)
+	debug.SetGCPercent(300)
+	time.AfterFunc(time.Second, func() {
 		debug.FreeOSMemory()
+		followHeap(ctx)
 	})
-	return func() {
-		settled.Stop()
-		runtime.KeepAlive(ballast)
+}
+
+// followHeap sets the collector's goal, now and after each collection until ctx ends.
+func followHeap(ctx context.Context) {
+	if ctx.Err() != nil {
+		return
 	}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(growthPercent + int(100*growthBytes/live[0].Value.Uint64()))
+	runtime.AddCleanup(new(*byte), followHeap, ctx)
 }

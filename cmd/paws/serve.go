@@ -38,7 +38,7 @@ func (c *cli) runService(ctx context.Context) error {
 		// Reading these takes as long as opening the database, and the first connection waits for both.
 		go x509.SystemCertPool() //nolint:errcheck // that connection reports it
 	}
-	defer tuneCollector()()
+	tuneCollector(ctx)
 	return app.RunService(ctx, cfg, app.ServiceOptions{
 		Version: buildVersion(), Log: os.Stderr, Hangups: hangups,
 		Load: func() (*config.Config, error) {
