@@ -124,7 +124,8 @@ func (b Budget) replaces(o Budget) bool {
 		return b.Per == o.Per || b.Per == PerPerson && o.Per == PerGuest
 	}
 	rank := func(b Budget) int { return slices.Index([]Origin{ByDefault, FromConfig, FromChat}, b.Origin) }
-	return b.SameAs(o) && rank(b) > rank(o)
+	// Two ids that cover one call are the same person's linked accounts.
+	return b.Per == o.Per && (b.Who == "") == (o.Who == "") && rank(b) > rank(o)
 }
 
 // applying returns the budgets that a call must fit.

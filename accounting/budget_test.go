@@ -132,6 +132,19 @@ func TestWhichBudgetsApply(t *testing.T) {
 	}
 }
 
+func TestABudgetFromChatReplacesTheConfigsForALinkedAccount(t *testing.T) {
+	b := openBooks(t)
+	b.Budgets = []Budget{{Per: PerPerson, Who: "linked", Period: Day, USD: rate("1"), Origin: FromConfig}}
+	ann := Call{Person: "ann", Accounts: []string{"ann", "linked"}, Profile: "plain"}
+	b.spend(ann, "1")
+	b.denied(ann, Spent)
+	b.write(func(tx *database.Tx) error {
+		return SetBudget(tx, Budget{Per: PerPerson, Who: "ann", Period: Day, USD: rate("2")})
+	})
+	b.spend(ann, "1")
+	b.denied(ann, Spent)
+}
+
 func TestTablePricesOnlyWhatHasNoOtherPrice(t *testing.T) {
 	b := openBooks(t)
 	sonnet := prices.Model{Provider: "anthropic", Name: "claude-sonnet-4-5"}
