@@ -47,7 +47,7 @@ func Daily(title string, report accounting.Report) ([]byte, error) {
 	for i, day := range report.Rows {
 		middle, half := left+int(slot*(float64(i)+0.5)), max(1, min(int(slot*0.38), 28))
 		y, paint := bottom-int(math.Ceil(values[i]*scale)), color.RGBA{R: 38, G: 110, B: 190, A: 255}
-		if dollars && day.Cost.Missing > 0 || !dollars && day.Unmeasured > 0 {
+		if dollars && beyondDollars(day.Cost) || !dollars && day.Unmeasured > 0 {
 			paint, incomplete = color.RGBA{R: 226, G: 140, B: 30, A: 255}, true
 			c.text(middle-letter/2, y-4, "+", color.Black)
 		}
@@ -64,6 +64,16 @@ func Daily(title string, report accounting.Report) ([]byte, error) {
 	var file bytes.Buffer
 	err := (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&file, c.RGBA)
 	return file.Bytes(), err
+}
+
+// beyondDollars reports whether some of a cost is unknown, or in another unit.
+func beyondDollars(cost accounting.Cost) bool {
+	for unit, value := range cost.Known {
+		if unit != accounting.USD && value.IsPositive() {
+			return true
+		}
+	}
+	return cost.Missing > 0
 }
 
 type canvas struct{ *image.RGBA }

@@ -50,3 +50,18 @@ func TestBarsAreToScaleAndGapsAreMarked(t *testing.T) {
 		}
 	}
 }
+
+func TestADayBilledInAnotherUnitIsMarked(t *testing.T) {
+	free, credits, unknown := report(0, 10, 0), report(0, 10, 0), report(0, 10, 0)
+	credits.Rows[1].Cost.Known["credits"], unknown.Rows[1].Cost.Missing = decimal.New(3, 0), 1
+	draw := func(r accounting.Report) []byte {
+		file, err := Daily("test", r)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return file
+	}
+	if got := draw(credits); bytes.Equal(got, draw(free)) || !bytes.Equal(got, draw(unknown)) {
+		t.Error("it is not drawn as a day of unknown dollars")
+	}
+}
