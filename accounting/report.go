@@ -35,7 +35,7 @@ type Period struct {
 	From, To time.Time
 }
 
-// ParsePeriod reads today, yesterday, week, month, all, a month such as 2027-01 or a day
+// ParsePeriod reads today, yesterday, week, month, last month, all, a month such as 2027-01 or a day
 // such as 2027-01-31, in now's timezone. A week is the seven days up to now, so that weekly reports leave no gap.
 func ParsePeriod(word string, now time.Time) (Period, bool) {
 	year, month, day := now.Date()
@@ -51,6 +51,8 @@ func ParsePeriod(word string, now time.Time) (Period, bool) {
 		return Period{Title: "the last 7 days", From: now.AddDate(0, 0, -7)}, true
 	case "month":
 		return days("this month", year, month, 1, 1, 0)
+	case "last month":
+		return ParsePeriod(time.Date(year, month-1, 1, 0, 0, 0, 0, time.UTC).Format("2006-01"), now)
 	case "all":
 		return Period{Title: "all time"}, true
 	}

@@ -138,6 +138,15 @@ func TestUsageShowsEachTheirOwn(t *testing.T) {
 			{"max", "max", "2000-13", "I cannot use `2000-13`", "$"},
 			{"olga", "olga", "all by person", "`test:max`: $0.20", "unknown"},
 			{"olga", "olga", "week for test:mia", "1 call", "3 calls"},
+			{"olga", "olga", "in Test:mia", "test:mia, this month**\n1 call", "3 calls"},
+			{"olga", "olga", "in #general", "cannot tell which chat", "no calls"},
+			{"olga", "olga", "for test:mia in test:group", "test:mia in test:group, this month**\nno calls", "$"},
+			{"olga", "olga", "for +49 151 12345678 today", "whatsapp:+4915112345678, today", "$"},
+			{"olga", "olga", "for @Ann Lee (test:mia)", "I cannot tell who", "$"},
+			{"olga", "olga", "Last Month", "December 1999", "$"},
+			{"olga", "olga", "by day", "recent days", "today"},
+			{"max", "max", "for @mia", "Only owners", "$"},
+			{"group", "max", "me here", "private", "$"},
 			{"group", "olga", "", "of 10,000 (", "$7"},
 			{"group", "olga", "all by chat", "1 call", "test:max"},
 			{"group", "olga", "by person", "private", "test:max"},
@@ -165,27 +174,47 @@ func TestBudgetAsPeopleTypeIt(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.startSpending(true)
 		for args, want := range map[string]string{
-			"all $1,000/month":                   "everything: $1000.00 a month",
-			"Each Guest 1.5M tokens per day!":    "each guest: 1,500,000 tokens a day",
-			"set chat daily 2.50 USD":            "each chat: $2.50 a day",
-			"person +49 151 12345678 3$ monthly": "person `whatsapp:+4915112345678`: $3.00 a month",
-			"task #12 $1 day":                    "task `12`: $1.00 a day",
-			"task news $1 day":                   "cannot tell who",
-			"all run off":                        "no limit for a run",
-			"all $2,50 day":                      "cannot read that amount",
-			"all $0,500 day":                     "cannot read that amount",
-			"all $-1 day":                        "cannot read that amount",
-			"all $1e999999999 day":               "cannot read that amount",
-			"all 500.000 tokens day":             "whole number",
-			"all 5 day":                          "with its unit",
-			"all $5":                             "period is missing",
-			"all tokens":                         "cannot read that amount",
-			"person Max $5 day":                  "cannot tell which account",
-			"chat general $5 day":                "cannot tell who",
+			"all $1,000/month":                      "everything: $1000.00 a month",
+			"Each Guest 1.5M tokens per day!":       "each guest: 1,500,000 tokens a day",
+			"set chat daily 2.50 USD":               "each chat: $2.50 a day",
+			"person +49 151 12345678 3$ monthly":    "person `whatsapp:+4915112345678`: $3.00 a month",
+			"task #12 $1 day":                       "task `12`: $1.00 a day",
+			"task news $1 day":                      "cannot tell who",
+			"all run off":                           "no limit for a run",
+			"all $2,50 day":                         "cannot read that amount",
+			"all $0,500 day":                        "cannot read that amount",
+			"all $-1 day":                           "cannot read that amount",
+			"all $1e999999999 day":                  "cannot read that amount",
+			"all 500.000 tokens day":                "whole number",
+			"all 5 day":                             "with its unit",
+			"all $5":                                "period is missing",
+			"all tokens":                            "cannot read that amount",
+			"person Max $5 day":                     "cannot tell which account",
+			"chat general $5 day":                   "cannot tell which chat",
+			"chat slack:general $5 day":             "cannot tell which chat",
+			"chat slack:C01/1798.1 $5 day":          "cannot tell which chat",
+			"chat slack:U012AB3CD $5 day":           "cannot tell which chat",
+			"chat Slack:c012ab3cd $5 day":           "chat `slack:C012AB3CD`: $5.00 a day. Nothing has been spent",
+			"chat discord:<#12> $5 day":             "chat `discord:12`",
+			"chat whatsapp:+49 151 12345678 $5 day": "chat `whatsapp:+4915112345678`",
+			"chat whatsapp:12-34@g.us $5 day":       "chat `whatsapp:12-34@g.us`",
+			"task 07 $1 day":                        "task `7`",
+			"all $ 5 day":                           "everything: $5.00 a day",
+			"all USD 6 day":                         "everything: $6.00 a day",
 		} {
 			w.say("olga", "/budget "+args)
 			w.expect("olga", want)
 		}
+	})
+}
+
+func TestAChatsBudgetHoldsHoweverItsIDIsTyped(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startSpending(true)
+		w.sayInGroup("max", "@a")
+		w.say("olga", "/budget chat Test:group $0.05 day")
+		w.sayInGroup("max", "@b")
+		w.expect("group", "re: a", "used up")
 	})
 }
 

@@ -47,6 +47,15 @@ func (m Money) budget(tx *database.Tx, r Request) (Reply, error) {
 	if b.Who != "" && b.Per == accounting.PerPerson && !r.Message.Direct { // their id may be a linked account's
 		text = "Set for that person: " + b.Limit() + "."
 	}
+	if b.Per == accounting.PerChat && b.Who != "" && r.Message.Direct && b.Who != r.Message.Chat.Room() {
+		spent, err := accounting.Sum(tx, accounting.Filter{Chat: b.Who})
+		if err != nil {
+			return Reply{}, err
+		}
+		if spent.Calls == 0 {
+			text += " Nothing has been spent in that chat yet, so check its id."
+		}
+	}
 	return Reply{Text: text}, accounting.SetBudget(tx, b)
 }
 
@@ -119,10 +128,10 @@ func (m Money) parseBudget(db database.Reader, r Request) (b accounting.Budget, 
 	case id == "":
 	case b.Who == "" && b.Per == accounting.PerPerson:
 		b.Who, err = m.personID(db, r, id)
-	case b.Who == "" && len(words) == 1 && b.Per == accounting.PerChat && strings.Contains(id, ":"):
-		b.Who = id
-	case b.Per == accounting.PerTask && id != "#" && strings.Trim(strings.TrimPrefix(id, "#"), "0123456789") == "":
-		b.Who = strings.TrimPrefix(id, "#")
+	case b.Who == "" && b.Per == accounting.PerChat:
+		b.Who, err = ParseChat(id)
+	case b.Per == accounting.PerTask && madeOf(strings.TrimLeft(id, "#0"), digits):
+		b.Who = strings.TrimLeft(id, "#0")
 	default:
 		err = people.Refusal("I cannot tell who that is for.")
 	}
@@ -166,6 +175,9 @@ func takeLimits(b *accounting.Budget, words []string) (rest []string, lift strin
 		case (strings.HasPrefix(last, "$") || strings.HasSuffix(last, "$")) && b.USD == nil:
 			b.USD = new(decimal.Decimal)
 			*b.USD, err = parseNumber(strings.Trim(last, "$"))
+		case (before == "$" || before == "usd") && b.USD == nil:
+			b.USD, taken = new(decimal.Decimal), 2
+			*b.USD, err = parseNumber(last)
 		default:
 			return words, lift, nil
 		}
