@@ -85,3 +85,20 @@ func TestReportsNameSlacksPeople(t *testing.T) {
 		t.Errorf("Slack was asked %d times", asked)
 	}
 }
+
+func TestUsageFindsPeopleAndChatsAsTheyAreTyped(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	paws.useModel(repeat)
+	paws.output("one\n")
+	paws.prints([]string{"usage", "--person", "terminal:owner"}, "1 call")
+	paws.alter(`UPDATE ledger SET person = 'slack:U012AB3CD', chat = 'slack:C012AB3CD', task = '2'`)
+	paws.alter(`INSERT INTO people_accounts (account, person) VALUES ('slack:U012AB3CD', 'slack:U012AB3CD'), ('discord:12', 'slack:U012AB3CD')`)
+	for _, args := range []string{"--person discord:12", "--person Slack:u012ab3cd --chat slack:c012ab3cd --task #2"} {
+		paws.prints(strings.Fields("usage "+args), "1 call")
+	}
+	paws.prints(strings.Fields("usage BY Model Last Month --csv"), "model,name,")
+	paws.declines("no person's id", "usage", "--person", "Ann")
+	paws.declines("no chat's id", "usage", "--chat", "C012AB3CD")
+	paws.declines("no task's number", "usage", "--task", "news")
+}

@@ -3,9 +3,9 @@ package main
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,15 +20,14 @@ func (c *cli) usage() *cobra.Command {
 	var request app.UsageRequest
 	var asJSON, asCSV bool
 	cmd := &cobra.Command{
-		Use: "usage [today|yesterday|week|month|all|2027-01|2027-01-31]", Short: "Show the tokens and cost of model calls",
+		Use: "usage [today|yesterday|week|month|last month|all|2027-01|2027-01-31]", Short: "Show the tokens and cost of model calls",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if n := len(args); n >= 2 && args[n-2] == "by" && request.By == "" { // as in chat
-				request.By, args = args[n-1], args[:n-2]
+			words := strings.Fields(strings.ToLower(strings.Join(args, " ")))
+			if i := slices.Index(words, "by"); i >= 0 && i+1 < len(words) && request.By == "" { // as in chat
+				request.By = words[i+1]
+				words = slices.Delete(words, i, i+2)
 			}
-			if len(args) > 1 {
-				return errors.New("give one period, such as today, month or 2027-01, as in: paws usage month --by model")
-			}
-			request.Period = strings.Join(args, "")
+			request.Period, request.By = strings.TrimPrefix(strings.Join(words, " "), "this "), strings.ToLower(request.By)
 			for pages := []accounting.Report{}; ; {
 				page, err := call[accounting.Report](cmd.Context(), c, app.UsageCall, request)
 				if err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"paws/accounting/prices"
 	"paws/cmd/paws/control"
 	"paws/coordinator/commands"
+	"paws/coordinator/schedule"
 	"paws/llm/providers"
 )
 
@@ -107,12 +109,16 @@ func (a *App) usage(ctx context.Context, r UsageRequest) (accounting.Report, err
 	now := time.Now().In(a.cfg.Timezone.Location)
 	period, ok := accounting.ParsePeriod(cmp.Or(r.Period, "all"), now)
 	if !ok {
-		return accounting.Report{}, fmt.Errorf("%q is no period; use today, yesterday, week, month, all, 2027-01 or 2027-01-31", r.Period)
+		return accounting.Report{}, fmt.Errorf("%q is no period; use today, yesterday, week, month, last month, all, 2027-01 or 2027-01-31", r.Period)
 	}
 	if err := accounting.CatchUp(ctx, a.db); err != nil { // as on a full disk; the records still answer
 		a.log.Warn("cannot sum up past usage", "error", err)
 	}
-	filter := accounting.Filter{Person: qualifiedAccount(r.Person), Chat: r.Chat, Task: r.Task, From: period.From, To: period.To}
+	filter, err := a.filterOf(r)
+	if err != nil {
+		return accounting.Report{}, err
+	}
+	filter.From, filter.To = period.From, period.To
 	if strings.EqualFold(r.By, "day") {
 		return accounting.Daily(a.db, filter, now, maxReportDays)
 	}
@@ -121,6 +127,34 @@ func (a *App) usage(ctx context.Context, r UsageRequest) (accounting.Report, err
 		return accounting.Report{}, fmt.Errorf("cannot break usage down by %q; use model, person, chat, task, purpose or day", r.By)
 	}
 	return a.money().Report(ctx, filter, by, r.First)
+}
+
+// filterOf reads whose calls are asked for. An id that cannot be read is an error, or it would show as no spending.
+func (a *App) filterOf(r UsageRequest) (f accounting.Filter, err error) {
+	if f.Chat = r.Chat; f.Chat != "" && f.Chat != accounting.Anonymous {
+		if f.Chat, err = commands.ParseChat(r.Chat); err != nil {
+			return f, fmt.Errorf(`%q is no chat's id; "paws usage --by chat" lists them`, r.Chat)
+		}
+	}
+	if r.Task != "" {
+		id, ok := schedule.ParseID(r.Task)
+		if f.Task = strconv.FormatInt(id, 10); !ok {
+			return f, fmt.Errorf(`%q is no task's number; "paws usage --by task" lists them`, r.Task)
+		}
+	}
+	if f.Person = r.Person; f.Person == "" {
+		return f, nil
+	}
+	if account, err := readAccount(r.Person); err == nil {
+		person, err := a.personOf(a.db, account)
+		f.Person = cmp.Or(person.ID, account)
+		return f, err
+	}
+	spent, err := accounting.Sum(a.db, accounting.Filter{Person: r.Person}) // not every spender has a platform's account
+	if err == nil && spent.Calls+spent.Refused == 0 {
+		err = fmt.Errorf(`%q is no person's id; "paws usage --by person" lists them`, r.Person)
+	}
+	return f, err
 }
 
 func (a *App) quotes(_ context.Context, name string) (quotes []accounting.Quote, err error) {
