@@ -19,16 +19,22 @@ func (c *Coordinator) LearnNames(ctx context.Context, persons []string) {
 	defer cancel()
 	var lookups sync.WaitGroup
 	defer lookups.Wait()
-	for _, person := range persons[:min(len(persons), maxLookups)] {
+	asked := 0
+	for _, person := range persons {
 		platform, id, _ := strings.Cut(person, ":")
 		l, ok := c.links[platform]
 		if !ok {
 			continue
 		}
 		namer, names := l.bridge.(bridges.Namer)
-		status, _ := l.state()
-		if known, _ := c.People.Name(c.DB, person); !names || status.State != bridges.Connected || known != person {
+		if status, _ := l.state(); !names || status.State != bridges.Connected {
 			continue
+		}
+		if known, _ := c.People.Name(c.DB, person); known != person {
+			continue
+		}
+		if asked++; asked > maxLookups {
+			return
 		}
 		lookups.Go(func() {
 			if err := c.learnName(ctx, namer, bridges.Message{Chat: bridges.Chat{Platform: platform}, Sender: bridges.Sender{ID: id}}); err != nil {

@@ -102,3 +102,24 @@ func TestUsageFindsPeopleAndChatsAsTheyAreTyped(t *testing.T) {
 	paws.declines("no chat's id", "usage", "--chat", "C012AB3CD")
 	paws.declines("no task's number", "usage", "--task", "news")
 }
+
+func TestReportsComeToNameAWholeTeam(t *testing.T) {
+	t.Parallel()
+	paws := install(t)
+	paws.useModel(repeat)
+	chat := paws.useSlack()
+	var team []string
+	for i := range 30 {
+		team = append(team, fmt.Sprint("UTEAM", 100+i))
+	}
+	paws.set("bridges.slack.allow", "[%s]", strings.Join(team, ", "))
+	paws.serve()
+	for _, user := range team {
+		chat.ask(user, "hello", "re: hello")
+	}
+	for _, want := range []int{20, 30} {
+		if report := paws.output("", "usage", "--by", "person"); strings.Count(report, "Name of") != want {
+			t.Errorf("not %d names in\n%s", want, report)
+		}
+	}
+}
