@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -57,7 +58,11 @@ func (e *explanation) add(format string, args ...any) {
 }
 
 func (e *explanation) clock(t time.Time) string {
-	return t.In(e.asker.Person.Timezone).Format("Mon 2 Jan 15:04:05 MST")
+	zone := e.asker.Person.Timezone
+	if !e.asker.Message.Direct { // a person's timezone says where they are
+		zone = cmp.Or(e.Ledger.Zone, time.UTC)
+	}
+	return t.In(zone).Format("Mon 2 Jan 15:04:05 MST")
 }
 
 func (e *explanation) task(id string) error {

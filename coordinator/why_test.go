@@ -70,6 +70,17 @@ func TestWhyExplainsSilence(t *testing.T) {
 	})
 }
 
+func TestWhyKeepsTheAskersTimezoneOutOfAGroup(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.start()
+		w.say("max", "/timezone Asia/Tokyo")
+		w.say("max", "hello")
+		w.sayInGroup("max", "@hello")
+		w.why(w.direct("max", "/why"), "09:00:00 JST")
+		w.why(w.inGroup("max", "@/why"), "00:00:00 UTC")
+	})
+}
+
 func TestWhyNamesWhoApproved(t *testing.T) {
 	scenario(t, func(w *world) {
 		askToPush(w)
