@@ -29,7 +29,7 @@ type billLine struct {
 }
 
 // TestLedgerEqualsTheProvidersBill plays random calls, pauses, crashes, rollbacks, late
-// answers, links and folds. Every report must equal the bill, and every tally the records.
+// answers, links, erasures and folds. Every report must equal the bill, and every tally the records.
 func TestLedgerEqualsTheProvidersBill(t *testing.T) {
 	for seed, name := range []string{"Asia/Kathmandu", "America/Santiago"} {
 		synctest.Test(t, func(t *testing.T) {
@@ -38,7 +38,7 @@ func TestLedgerEqualsTheProvidersBill(t *testing.T) {
 			var bill []*billLine
 			for step := range 500 {
 				person := fmt.Sprint("p", random.IntN(3+step/50))
-				call := Call{Person: person, Profile: "plain", Turn: "t", Conversation: random.Int64N(9), InputEstimate: random.Int64N(1e4)}
+				call := Call{Person: person, Chat: fmt.Sprint("c", step%7), Profile: "plain", Turn: "t", Conversation: random.Int64N(9), InputEstimate: random.Int64N(1e4)}
 				switch random.IntN(12) {
 				case 0, 1:
 					time.Sleep(time.Duration(random.Int64N(int64(time.Hour) << random.IntN(10))).Truncate(time.Minute))
@@ -56,9 +56,9 @@ func TestLedgerEqualsTheProvidersBill(t *testing.T) {
 						t.Fatal(err)
 					}
 				case 5:
-					b.write(func(tx *database.Tx) error { return Move(tx, "p0", "p1") })
+					b.write(func(tx *database.Tx) error { return errors.Join(Move(tx, "p0", "p1"), Anonymise(tx, "p4", "c4")) })
 					for _, line := range bill {
-						line.person = strings.Replace(line.person, "p0", "p1", 1)
+						line.person = strings.NewReplacer("p0", "p1", "p4", Anonymous).Replace(line.person)
 					}
 				case 6, 7, 8:
 					bill = append(bill, &billLine{Reservation: b.reserve(call), person: person, open: true, input: random.Int64N(1e5)})
@@ -120,17 +120,26 @@ func (b books) checkBill(bill []*billLine, f Filter) {
 	if got := Join(pages); fmt.Sprint(got) != fmt.Sprint(report) {
 		b.Fatalf("%+v: %d pages make %v, want %v", f, len(pages), got, report)
 	}
-	for _, unit := range []string{USD, InTokens, "credits"} {
-		sortRows(report.Rows, unit)
-		want := report.Rows[:min(2, len(report.Rows))]
-		if got, more, err := Top(b.db, f, ByPerson, unit, 2); err != nil || fmt.Sprint(got) != fmt.Sprint(want) || more != len(report.Rows)-len(want) {
-			b.Fatalf("%+v in %q: the top is %v and %d more, %v; want %v of %d", f, unit, got, more, err, want, len(report.Rows))
-		}
-	}
+	b.checkTop(f, ByPerson)
+	b.checkTop(f, ByChat)
 	for _, got := range []Totals{b.sum(f), report.Total} {
 		if err != nil || got.Calls != calls || got.Input != (Tokens{input, missing}) || got.Cost.Missing != missing ||
 			!got.Cost.Known[USD].Equal(decimal.New(input, -7)) || !got.Cost.Known["credits"].Equal(decimal.New(calls-missing, 0)) {
 			b.Fatalf("%+v: got %+v, %v; want %d calls, %d missing, %d tokens", f, got, err, calls, missing, input)
+		}
+	}
+}
+
+func (b books) checkTop(f Filter, by Dimension) {
+	report, err := Breakdown(b.db, f, by)
+	if err != nil {
+		b.Fatal(err)
+	}
+	for _, unit := range []string{USD, InTokens, "credits"} {
+		sortRows(report.Rows, unit)
+		want := report.Rows[:min(2, len(report.Rows))]
+		if got, more, err := Top(b.db, f, by, unit, 2); err != nil || fmt.Sprint(got) != fmt.Sprint(want) || more != len(report.Rows)-len(want) {
+			b.Fatalf("%+v by %s in %q: the top is %v and %d more, %v; want %v of %d", f, by, unit, got, more, err, want, len(report.Rows))
 		}
 	}
 }
