@@ -142,7 +142,7 @@ func TestUsageShowsEachTheirOwn(t *testing.T) {
 			{"olga", "olga", "in #general", "cannot tell which chat", "no calls"},
 			{"olga", "olga", "for test:mia in test:group", "test:mia in test:group, this month**\nno calls", "$"},
 			{"olga", "olga", "for +49 151 12345678 today", "whatsapp:+4915112345678, today", "$"},
-			{"olga", "olga", "for @Ann Lee (test:mia)", "I cannot tell who", "$"},
+			{"olga", "olga", "for @mia", "I cannot tell who", "$"},
 			{"olga", "olga", "Last Month", "December 1999", "$"},
 			{"olga", "olga", "by day", "recent days", "today"},
 			{"max", "max", "for @mia", "Only owners", "$"},

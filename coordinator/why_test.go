@@ -73,6 +73,7 @@ func TestWhyExplainsSilence(t *testing.T) {
 func TestWhyKeepsTheAskersTimezoneOutOfAGroup(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.start()
+		w.addAccess()
 		w.say("max", "/timezone Asia/Tokyo")
 		w.say("max", "hello")
 		w.sayInGroup("max", "@hello")

@@ -122,4 +122,5 @@ func TestReportsComeToNameAWholeTeam(t *testing.T) {
 			t.Errorf("not %d names in\n%s", want, report)
 		}
 	}
+	chat.ask(slackOwner, "!usage for <@UTEAM101> today", "slack:UTEAM101, today*\n1 call")
 }
