@@ -43,7 +43,11 @@ func pdfOf(objects ...string) string {
 	return fmt.Sprintf("%sxref\n0 %d\n0000000000 65535 f \n%strailer\n<</Size %[2]d/Root 1 0 R>>\nstartxref\n%[4]d\n%%%%EOF\n", body, len(objects)+1, table, len(body))
 }
 
+// stream packs only what is long, since setting up a compressor would take most of the fuzzer's time.
 func stream(entries, content string) string {
+	if len(content) < 1000 {
+		return fmt.Sprintf("<<%s/Length %d>>\nstream\n%s\nendstream", entries, len(content), content)
+	}
 	var packed bytes.Buffer
 	w, _ := zlib.NewWriterLevel(&packed, zlib.BestSpeed)
 	_, _ = w.Write([]byte(content))
@@ -61,8 +65,11 @@ func page(content, form string) string {
 
 func archive(name, content string) string {
 	var out bytes.Buffer
-	w := zip.NewWriter(&out)
-	part, _ := w.Create(name)
+	w, method := zip.NewWriter(&out), zip.Deflate
+	if len(content) < 1000 { // as in stream
+		method = zip.Store
+	}
+	part, _ := w.CreateHeader(&zip.FileHeader{Name: name, Method: method})
 	_, _ = part.Write([]byte(content))
 	_ = w.Close()
 	return out.String()
