@@ -198,7 +198,7 @@ func (s *Scheduler) runCommand(ctx context.Context, t *Task, o coordinator.Origi
 		return "", err
 	}
 	var conversation int64
-	if err := s.DB.Write(ctx, func(tx *database.Tx) (err error) {
+	if err := s.DB.Insist(ctx, func(tx *database.Tx) (err error) {
 		o.Message.Sent = tx.Now()
 		conversation, err = chats.Join(tx, t.Chat)
 		return err
