@@ -11,7 +11,6 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"strconv"
-	"sync"
 	"time"
 )
 
@@ -37,13 +36,14 @@ const (
 	exitMemory
 )
 
-var children = sync.OnceValue(func() chan struct{} { return make(chan struct{}, maxChildren) })
+// children holds a token for each child that runs.
+var children = make(chan struct{}, maxChildren)
 
 // inChild runs a job on a file. The child gets no environment, and so none of its secrets.
 func inChild(ctx context.Context, job string, file *os.File, limit int) ([]byte, error) {
 	select {
-	case children() <- struct{}{}:
-		defer func() { <-children() }()
+	case children <- struct{}{}:
+		defer func() { <-children }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
