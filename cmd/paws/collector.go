@@ -22,14 +22,14 @@ func tuneCollector(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	debug.SetGCPercent(300)
-	time.AfterFunc(time.Second, func() {
-		debug.FreeOSMemory()
-		followHeap(ctx)
-	})
+	debug.SetGCPercent(300) // which puts the first collection at 12 MiB
+	afterCollection(ctx)
+	time.AfterFunc(time.Second, debug.FreeOSMemory)
 }
 
-// followHeap sets the collector's goal, now and after each collection until ctx ends.
+func afterCollection(ctx context.Context) { runtime.AddCleanup(new(*byte), followHeap, ctx) }
+
+// followHeap sets the collector's goal, after each collection until ctx ends.
 func followHeap(ctx context.Context) {
 	if ctx.Err() != nil {
 		return
@@ -37,5 +37,5 @@ func followHeap(ctx context.Context) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	debug.SetGCPercent(growthPercent + int(100*growthBytes/live[0].Value.Uint64()))
-	runtime.AddCleanup(new(*byte), followHeap, ctx)
+	afterCollection(ctx)
 }

@@ -39,6 +39,7 @@ func (c *cli) runService(ctx context.Context) error {
 		go x509.SystemCertPool() //nolint:errcheck // that connection reports it
 	}
 	tuneCollector(ctx)
+	relaxTimers()
 	return app.RunService(ctx, cfg, app.ServiceOptions{
 		Version: buildVersion(), Log: os.Stderr, Hangups: hangups,
 		Load: func() (*config.Config, error) {
