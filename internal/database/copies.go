@@ -2,6 +2,7 @@ package database
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"net/url"
@@ -59,13 +60,12 @@ func (db *DB) Scrub(ctx context.Context) error {
 	for _, name := range indexes {
 		fmt.Fprintf(&script, `INSERT INTO %[1]q (%[1]q) VALUES ('optimize');`, name)
 	}
-	conn, err := db.pool.Conn(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
+	return db.writer.lend(ctx, func(conn *sql.Conn) error { return rewrite(ctx, conn, script.String()) })
+}
+
+func rewrite(ctx context.Context, conn *sql.Conn, first string) error {
 	// In memory, the temporary copy would be as large as the database.
-	if _, err := conn.ExecContext(ctx, script.String()+`PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY`); err != nil {
+	if _, err := conn.ExecContext(ctx, first+`PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY`); err != nil {
 		return err
 	}
 	var busy bool

@@ -185,3 +185,16 @@ func BenchmarkWrite(b *testing.B) {
 		})
 	})
 }
+
+func TestScrubTakesItsTurnAmongTheWrites(t *testing.T) {
+	databasetest.OnlySQLite(t)
+	withNotes(t, func(t *testing.T, db *database.DB) {
+		gate, errs := make(chan struct{}), make(chan error, 2)
+		go func() { errs <- db.Write(t.Context(), func(tx *database.Tx) error { <-gate; return note("kept")(tx) }) }()
+		synctest.Wait()
+		go func() { errs <- db.Scrub(t.Context()) }()
+		time.Sleep(time.Minute) // far longer than SQLite waits for a lock
+		close(gate)
+		must(t, errors.Join(<-errs, <-errs, db.Write(t.Context(), note("later"))))
+	})
+}

@@ -47,13 +47,14 @@ type writer struct {
 	db      *DB
 	conn    *sql.Conn   // nil once it has been lost
 	queue   chan *write // unbuffered: those who wait to send are the next batch
+	loans   chan func()
 	closing chan struct{}
 	stopped chan struct{}
 	skew    atomic.Int64 // how far the database's clock is ahead of ours
 }
 
 func newWriter(db *DB) *writer {
-	return &writer{db: db, queue: make(chan *write), closing: make(chan struct{}), stopped: make(chan struct{})}
+	return &writer{db: db, queue: make(chan *write), loans: make(chan func()), closing: make(chan struct{}), stopped: make(chan struct{})}
 }
 
 func (w *writer) connect(ctx context.Context) (err error) {
@@ -95,6 +96,9 @@ func (w *writer) run() {
 		select {
 		case first := <-w.queue:
 			batch = w.gather(append(batch[:0], first))
+		case use := <-w.loans:
+			use()
+			continue
 		case <-w.closing:
 			return
 		}
@@ -105,6 +109,19 @@ func (w *writer) run() {
 			close(write.done)
 		}
 		clear(batch)
+	}
+}
+
+// lend gives f the connection between two transactions. Writes queue up meanwhile, for however long that is.
+func (w *writer) lend(ctx context.Context, f func(*sql.Conn) error) error {
+	result := make(chan error)
+	select {
+	case w.loans <- func() { result <- f(w.conn) }:
+		return <-result
+	case <-w.closing:
+		return ErrClosed
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 
