@@ -227,16 +227,12 @@ func TestLimitsOfTools(t *testing.T) {
 	paws.huge(filepath.Join(chat.workspace(), "AGENTS.md"), "Be brief.")
 	paws.write(filepath.Join(paws.dataDir, "skills/big/SKILL.md"), "---\nname: big\ndescription: Big.\n---\nRead huge.txt.")
 	paws.huge(filepath.Join(paws.dataDir, "skills/big/huge.txt"), "text")
-	// Each has a process of its own, since the cap counts all that one has ever mapped, and paws collects rarely in its first second.
+	serve := paws.serve()
 	for what, want := range map[string]string{
 		"edit": "10 MiB", "send": "50 MiB", "skill": "1 MiB", "mcp": "32 MiB", "page": "offset", "pdf": "20 MiB", "hook": "1 MiB",
 	} {
-		serve := paws.serve()
 		paws.refuses(what, want, chat.replyTo(fakeslack.Message{Text: what}))
-		t.Log("peak KiB:", serve.memoryKiB("VmHWM"))
-		serve.stop()
 	}
-	serve := paws.serve()
 	chat.needNamespaces()
 	paws.refuses("shell", "output limit", chat.replyTo(fakeslack.Message{Text: "shell"}))
 	t.Log("peak KiB:", serve.memoryKiB("VmHWM"))

@@ -86,3 +86,10 @@ func (q *Queue) SetAside(r database.Reader, prefix string, limit int) ([]Item, e
 	return database.All(r, `SELECT `+itemColumns+` FROM lane_items WHERE queue = $1 AND state = 'set_aside'
 		AND substr(lane, 1, length($2)) = $2 ORDER BY id DESC LIMIT $3`, database.Args{q.name, prefix, limit}, (*Item).fields)
 }
+
+// LanesOf returns the lanes in which a sender has open work.
+func (q *Queue) LanesOf(r database.Reader, sender string) ([]string, error) {
+	// Concatenation keeps the planner to the index of senders.
+	return database.All(r, `SELECT DISTINCT lane FROM lane_items WHERE sender = $1 AND settled IS NULL AND sender <> '' AND queue || '' = $2`,
+		database.Args{sender, q.name}, func(lane *string) []any { return []any{lane} })
+}
