@@ -18,6 +18,8 @@ const (
 	maxFrame = 4 << 20
 	// The first and the longest pause before connecting anew, while there are other connections.
 	firstRecount, lastRecount = 5 * time.Second, 10 * time.Minute
+	// lastAcks is how long Slack leaves a socket open after its warning.
+	lastAcks = 10 * time.Second
 )
 
 // envelope is one message on the socket. Its type says which part of the payload is set.
@@ -26,6 +28,7 @@ type envelope struct {
 	ID          string `json:"envelope_id"`
 	Retries     int    `json:"retry_attempt"`
 	Connections int    `json:"num_connections"`
+	Reason      string `json:"reason"` // of a disconnect
 	Payload     struct {
 		Event message `json:"event"`
 		click
@@ -89,6 +92,10 @@ func (l *link) serve(ctx context.Context, conn *websocket.Conn) (opened time.Tim
 		switch {
 		case uplink.Decode(data, e) != nil:
 		case e.Type == "disconnect":
+			l.awaitAcks(ctx)
+			if refusal := turnedAway(e.Reason); refusal != nil {
+				return time.Time{}, refusal // as a failed attempt, so that the pauses grow
+			}
 			err = errors.New("slack asks for a new connection")
 		case e.Type == "hello" && opened.IsZero():
 			opened = time.Now()
@@ -105,6 +112,26 @@ func (l *link) serve(ctx context.Context, conn *websocket.Conn) (opened time.Tim
 			return opened, err
 		}
 	}
+}
+
+// awaitAcks keeps the socket until what it brought is stored and acknowledged. Without that,
+// Slack would tell a user that a command failed which paws carries out.
+func (l *link) awaitAcks(ctx context.Context) {
+	ctx, done := context.WithTimeout(ctx, lastAcks)
+	defer done()
+	_ = l.feed.Do(ctx, func() { l.feed.Flush(); done() }) // it fails only if ctx has ended
+	<-ctx.Done()
+}
+
+// turnedAway explains a disconnect that a new connection would meet too. It returns nil for a routine one.
+func turnedAway(reason string) error {
+	switch reason {
+	case "link_disabled":
+		return errors.New("the app has Socket Mode turned off; turn it on at https://api.slack.com/apps")
+	case "too_many_websockets":
+		return errors.New("the app has too many connections; stop the other programs that use it")
+	}
+	return nil
 }
 
 func (l *link) hello(ctx context.Context, connections int) error {
