@@ -22,15 +22,22 @@ const (
 	maxErrorBody = 64 << 10
 	// keepAlives is for how many idle periods comments alone keep a stream open.
 	keepAlives = 5
+	// pings is the same for ping events, which may be all that a model sends while it thinks.
+	// It comes to the hour that Anthropic's SDK reckons with for the longest answer.
+	pings = 20
 	// linger is how long the end of a body may trail its last event. Reading that end
 	// keeps the connection for the next call.
 	linger = 50 * time.Millisecond
 )
 
-var (
-	errStalled = errors.New("stalled")
-	errTooLong = errors.New("too long")
-)
+var errTooLong = errors.New("too long")
+
+// stuckError is for how long a provider only kept its stream open.
+type stuckError time.Duration
+
+func (e stuckError) Error() string {
+	return fmt.Sprintf("the provider made no progress for %v", time.Duration(e))
+}
 
 // watch reads a response body, and cancels its request when the provider stays silent.
 type watch struct {
@@ -40,12 +47,13 @@ type watch struct {
 	cancel    context.CancelFunc
 	stalled   atomic.Bool
 	lastEvent time.Time
+	lastNews  time.Time // of an event other than a ping
 	size      int
 	ended     bool // the body has been read to its end
 }
 
 func startWatch(ctx context.Context, idle time.Duration) (context.Context, *watch) {
-	w := &watch{idle: idle, lastEvent: time.Now()}
+	w := &watch{idle: idle, lastEvent: time.Now(), lastNews: time.Now()}
 	ctx, w.cancel = context.WithCancel(ctx)
 	w.timer = time.AfterFunc(idle, func() {
 		w.stalled.Store(true)
@@ -65,7 +73,9 @@ func (w *watch) Read(p []byte) (int, error) {
 	case w.size > maxStream:
 		return 0, errTooLong
 	case time.Since(w.lastEvent)/keepAlives > w.idle:
-		return 0, errStalled
+		return 0, stuckError(keepAlives * w.idle)
+	case time.Since(w.lastNews)/pings > w.idle:
+		return 0, stuckError(pings * w.idle)
 	}
 	w.timer.Reset(w.idle)
 	n, err := w.body.Read(p)
@@ -128,7 +138,9 @@ func (w *watch) readEvents(body io.Reader, decoder Decoder) error {
 			w.drain()
 			return nil
 		}
-		w.lastEvent = time.Now()
+		if w.lastEvent = time.Now(); event.Type != "ping" && event.Type != "keepalive" {
+			w.lastNews = w.lastEvent
+		}
 	}
 	return nil
 }
@@ -159,8 +171,8 @@ func (w *watch) explain(err error) *llm.Error {
 	switch {
 	case w.stalled.Load():
 		return &llm.Error{Class: llm.Retry, Reason: fmt.Sprintf("the provider sent nothing for %v", w.idle)}
-	case errors.Is(err, errStalled):
-		return &llm.Error{Class: llm.Retry, Reason: fmt.Sprintf("the provider made no progress for %v", keepAlives*w.idle)}
+	case errors.As(err, new(stuckError)):
+		return &llm.Error{Class: llm.Retry, Reason: err.Error()}
 	case errors.Is(err, errTooLong), errors.Is(err, bufio.ErrTooLong):
 		return TooLong()
 	default:

@@ -139,14 +139,17 @@ func TestSilenceBeforeTheHeaders(t *testing.T) {
 
 func TestStalls(t *testing.T) {
 	for _, c := range []struct {
-		name, repeated, last string        // repeated comes every 59 seconds, 10 times
+		name, repeated, last string        // repeated comes every 59 seconds, 30 times
 		callerTakes          time.Duration // for each event
 		want                 string
 	}{
-		{name: "slow events", repeated: "data: a\n\n", last: "data: end\n\n", want: "<nil> after 9m50.05s"},
-		{name: "a slow caller", repeated: "data: a\n\n", last: "data: end\n\n", callerTakes: time.Hour, want: "<nil> after 11h0m59.05s"},
-		{name: "silence", repeated: "data: a\n\n", want: "the provider sent nothing for 1m0s after 10m50s"},
+		{name: "slow events", repeated: "data: a\n\n", last: "data: end\n\n", want: "<nil> after 29m30.05s"},
+		{name: "a slow caller", repeated: "data: a\n\n", last: "data: end\n\n", callerTakes: time.Hour, want: "<nil> after 31h0m59.05s"},
+		{name: "silence", repeated: "data: a\n\n", want: "the provider sent nothing for 1m0s after 30m30s"},
 		{name: "only comments", repeated: ": busy\n\n", want: "the provider made no progress for 5m0s after 5m54s"},
+		{name: "only pings", repeated: "event: ping\ndata: {}\n\n", want: "the provider made no progress for 20m0s after 20m39s"},
+		{name: "only keep-alives", repeated: "event: keepalive\ndata: {}\n\n", want: "the provider made no progress for 20m0s after 20m39s"},
+		{name: "pings among events", repeated: "event: ping\ndata: {}\n\ndata: a\n\n", last: "data: end\n\n", want: "<nil> after 29m30.05s"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			began := time.Now()
@@ -160,7 +163,7 @@ func TestStalls(t *testing.T) {
 			}()
 			go func() {
 				defer close(stopped)
-				for range 10 {
+				for range 30 {
 					time.Sleep(59 * time.Second)
 					_, _ = io.WriteString(server, c.repeated)
 				}
