@@ -65,7 +65,10 @@ func (db *DB) Scrub(ctx context.Context) error {
 
 func rewrite(ctx context.Context, conn *sql.Conn, first string) error {
 	// In memory, the temporary copy would be as large as the database.
-	if _, err := conn.ExecContext(ctx, first+`PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY`); err != nil {
+	_, err := conn.ExecContext(ctx, first+`PRAGMA temp_store = FILE; VACUUM`)
+	// Even after a failure, since the writer goes on with this connection.
+	_, reset := conn.ExecContext(context.WithoutCancel(ctx), `PRAGMA temp_store = MEMORY`)
+	if err := errors.Join(err, reset); err != nil {
 		return err
 	}
 	var busy bool

@@ -198,3 +198,22 @@ func TestScrubTakesItsTurnAmongTheWrites(t *testing.T) {
 		must(t, errors.Join(<-errs, <-errs, db.Write(t.Context(), note("later"))))
 	})
 }
+
+func TestAnInterruptedScrubLeavesTheWriterAsItWas(t *testing.T) {
+	databasetest.OnlySQLite(t)
+	db := databasetest.Open(t)
+	databasetest.Write(t, db, func(tx *database.Tx) error { return tx.Exec(`CREATE TABLE big AS SELECT zeroblob(8000000) AS b`) })
+	for i := range 10 {
+		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Microsecond<<i)
+		cause := db.Scrub(ctx)
+		cancel()
+		var store int
+		databasetest.Write(t, db, func(tx *database.Tx) error {
+			_, err := tx.Get(`PRAGMA temp_store`, nil, &store)
+			return err
+		})
+		if inMemory := 2; store != inMemory {
+			t.Fatalf("after a scrub that gave %v, temp_store is %d", cause, store)
+		}
+	}
+}
