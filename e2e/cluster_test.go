@@ -237,6 +237,10 @@ func TestClusterServesTheAPIAndTheDataCommands(t *testing.T) {
 	second.serve()
 	conversation := first.create("")
 	socket := second.dial(path.Base(conversation), apiKey)
+	// A socket follows from its first state on. If that came after the answer, no change of status would follow.
+	if e, err := socket.next(); err != nil || e.Key != "full_state" {
+		t.Fatalf("the socket began with %+v, %v", e, err)
+	}
 	first.call(http.StatusOK, "POST "+conversation+"/events", userSays("across", true))
 	for e := (apiEvent{}); e.Value != "finished"; {
 		var err error
