@@ -41,7 +41,7 @@ type Intake interface {
 	// unwanted messages are no error. After an error nothing may be acknowledged.
 	Admit(ctx context.Context, messages []Message, cursors []Cursor) error
 
-	// Cursors returns up to limit of this bridge's stored cursors, from a key on, in the store's order of keys.
+	// Cursors returns up to limit of this bridge's stored cursors, from a key on, in the order of their keys' bytes.
 	Cursors(ctx context.Context, from string, limit int) ([]Cursor, error)
 
 	// Report says how the connection stands. Sends wait until the first Connected.

@@ -107,7 +107,7 @@ type entry struct {
 func Open(ctx context.Context, intake bridges.Intake, source Source, log *slog.Logger) (*Reader, error) {
 	r := &Reader{intake: intake, source: source, log: log, space: make(chan struct{}, 1)}
 	r.cursors = &cursors{at: source.At, fetch: r.fetch, floor: time.Now(), floorMoved: true, threads: map[Stream]cursor{}, rooms: map[Stream]cursor{}}
-	if err := EachCursor(ctx, intake, r.cursors.load); err != nil {
+	if err := EachCursor(ctx, intake, "", r.cursors.load); err != nil {
 		return nil, err
 	}
 	r.ctx, r.cancel = context.WithCancel(ctx)

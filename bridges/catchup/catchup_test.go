@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"paws/bridges"
+	"paws/bridges/bridgetest"
 	"paws/bridges/uplink"
 )
 
@@ -308,4 +309,18 @@ func TestManyRoomsAreCaughtUpOnInBoundedMemory(t *testing.T) {
 			last[i] = letter
 		}
 	})
+}
+
+func TestEachCursorKeepsToItsPrefix(t *testing.T) {
+	intake, stored := bridgetest.NewIntake(), []bridges.Cursor{{Key: "a", Value: "1"}, {Key: "z", Value: "1"}}
+	const notes = 2500 // more than two pages
+	for i := range notes {
+		stored = append(stored, bridges.Cursor{Key: fmt.Sprint("note ", i), Value: "note"})
+	}
+	seen := map[string]int{}
+	err := errors.Join(intake.Admit(t.Context(), nil, stored),
+		EachCursor(t.Context(), intake, "note ", func(c bridges.Cursor) { seen[c.Value]++ }))
+	if err != nil || len(seen) != 1 || seen["note"] != notes {
+		t.Errorf("saw %v, %v", seen, err)
+	}
 }

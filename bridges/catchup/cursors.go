@@ -27,14 +27,17 @@ const (
 	pageSize = 1000
 )
 
-// EachCursor visits all stored cursors, holding one page of them at a time.
-func EachCursor(ctx context.Context, intake bridges.Intake, visit func(bridges.Cursor)) error {
-	for from, more := "", true; more; {
+// EachCursor visits the stored cursors whose keys have a prefix, holding one page of them at a time.
+func EachCursor(ctx context.Context, intake bridges.Intake, prefix string, visit func(bridges.Cursor)) error {
+	for from, more := prefix, true; more; {
 		page, next, err := readPage(ctx, intake, from)
 		if err != nil {
 			return err
 		}
 		for _, c := range page {
+			if !strings.HasPrefix(c.Key, prefix) {
+				return nil
+			}
 			visit(c)
 		}
 		from, more = next, next != ""

@@ -45,13 +45,13 @@ func (d *directs) load(ctx context.Context, intake bridges.Intake) (ranBefore bo
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.chats.Purge()
-	err = catchup.EachCursor(ctx, intake, func(c bridges.Cursor) {
-		ranBefore = true
-		if chat, user, ok := DirectNote(c); ok {
-			d.chats.Add(parseID(chat.ID), direct{user: parseID(user)})
-		}
+	if first, err := intake.Cursors(ctx, "", 1); len(first) == 0 || err != nil {
+		return false, err
+	}
+	return true, catchup.EachCursor(ctx, intake, directKey, func(c bridges.Cursor) {
+		chat, user, _ := DirectNote(c)
+		d.chats.Add(parseID(chat.ID), direct{user: parseID(user)})
 	})
-	return ranBefore, err
 }
 
 // note remembers a chat, and returns what has to be stored if it is new.

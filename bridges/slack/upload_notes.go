@@ -21,7 +21,7 @@ const (
 	uploadAge    = 30 * 24 * time.Hour
 )
 
-// uploadNotes mirrors those cursors for one Run, so that only its first file reads the cursors of all chats.
+// uploadNotes mirrors those cursors for one Run, so that only its first file reads them.
 type uploadNotes struct {
 	intake bridges.Intake
 
@@ -43,12 +43,10 @@ func (u *uploadNotes) find(ctx context.Context, key string) (id string, err erro
 	defer u.mu.Unlock()
 	if u.notes == nil {
 		notes := map[string]uploadNote{}
-		if err := catchup.EachCursor(ctx, u.intake, func(c bridges.Cursor) {
-			if strings.HasPrefix(c.Key, uploadPrefix) {
-				file, at, _ := strings.Cut(c.Value, " ")
-				seconds, _ := strconv.ParseInt(at, 10, 64)
-				notes[c.Key] = uploadNote{file, time.Unix(seconds, 0)}
-			}
+		if err := catchup.EachCursor(ctx, u.intake, uploadPrefix, func(c bridges.Cursor) {
+			file, at, _ := strings.Cut(c.Value, " ")
+			seconds, _ := strconv.ParseInt(at, 10, 64)
+			notes[c.Key] = uploadNote{file, time.Unix(seconds, 0)}
 		}); err != nil {
 			return "", failed(bridges.Unavailable, fmt.Errorf("read the ids of uploads: %w", err))
 		}
