@@ -12,10 +12,15 @@ import (
 	"github.com/gofrs/flock"
 )
 
+// ReadOnly opens an SQLite database without its process lock. SQLite gives each query a consistent view.
+func ReadOnly(path string) (*sql.DB, error) {
+	return connect(path, url.Values{"mode": {"ro"}, "_pragma": {"busy_timeout(5000)"}})
+}
+
 // Snapshot copies the SQLite database at path, as of one commit, into a new private
 // file. It only reads, so a process that has the database open goes on writing.
 func Snapshot(ctx context.Context, path, into string) error {
-	pool, err := connect(path, url.Values{"mode": {"ro"}, "_pragma": {"busy_timeout(5000)"}})
+	pool, err := ReadOnly(path)
 	if err != nil {
 		return err
 	}
@@ -31,11 +36,16 @@ func Verify(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
+	return errors.Join(CheckPages(ctx, pool), pool.Close())
+}
+
+// CheckPages is Verify for an SQLite database that the caller has opened.
+func CheckPages(ctx context.Context, pool *sql.DB) error {
 	var verdict string
-	if err = pool.QueryRowContext(ctx, `PRAGMA integrity_check(1)`).Scan(&verdict); err == nil && verdict != "ok" {
-		err = errors.New(verdict)
+	if err := pool.QueryRowContext(ctx, `PRAGMA integrity_check(1)`).Scan(&verdict); err != nil || verdict == "ok" {
+		return err
 	}
-	return errors.Join(err, pool.Close())
+	return errors.New(verdict)
 }
 
 // Reserve keeps every process from opening the SQLite database at path until release

@@ -101,7 +101,7 @@ func checkCrashed(path string, schemas []Schema) error {
 	if _, err := os.Stat(path + "-wal"); errors.Is(err, os.ErrNotExist) {
 		return nil
 	}
-	pool, err := connect(path, url.Values{"mode": {"ro"}, "_pragma": {"busy_timeout(5000)"}})
+	pool, err := ReadOnly(path)
 	if err != nil {
 		return err
 	}

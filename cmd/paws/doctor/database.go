@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,11 +14,6 @@ import (
 	"paws/internal/config"
 	"paws/internal/database"
 )
-
-// readOnly opens a database without its process lock. SQLite gives each query a consistent view.
-func readOnly(path string) (*sql.DB, error) {
-	return sql.Open("sqlite", "file:"+(&url.URL{Path: path}).EscapedPath()+"?mode=ro&_pragma=busy_timeout(5000)")
-}
 
 func checkDatabase(ctx context.Context, cfg *config.Config) Finding {
 	if cfg.DatabaseURL != "" {
@@ -41,16 +35,13 @@ func checkDatabase(ctx context.Context, cfg *config.Config) Finding {
 }
 
 func inspectSQLite(ctx context.Context, path string) (Finding, error) {
-	db, err := readOnly(path)
+	db, err := database.ReadOnly(path)
 	if err != nil {
 		return Finding{}, err
 	}
 	defer func() { _ = db.Close() }()
-	var verdict string
-	if err := db.QueryRowContext(ctx, `PRAGMA integrity_check(1)`).Scan(&verdict); err != nil {
+	if err := database.CheckPages(ctx, db); err != nil {
 		return Finding{}, err
-	} else if verdict != "ok" {
-		return Finding{}, errors.New(verdict)
 	}
 	return checkVersions(ctx, db, false, "sound", `SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'schema_versions'`)
 }
@@ -98,7 +89,7 @@ func checkVersions(ctx context.Context, db *sql.DB, postgres bool, state, hasVer
 
 // linkedNumber returns the number of the stored WhatsApp link, or "".
 func linkedNumber(ctx context.Context, cfg *config.Config) (jid string, err error) {
-	open, place, made := readOnly, filepath.Join(cfg.DataDir, "whatsapp.db"), `SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'whatsmeow_device'`
+	open, place, made := database.ReadOnly, filepath.Join(cfg.DataDir, "whatsapp.db"), `SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'whatsmeow_device'`
 	if cfg.DatabaseURL != "" {
 		open, place, made = database.PostgresPool, string(cfg.DatabaseURL), `SELECT to_regclass('whatsmeow_device') IS NOT NULL`
 	} else if _, err := os.Stat(place); errors.Is(err, fs.ErrNotExist) {
