@@ -13,14 +13,13 @@ import (
 const maxLookups = 20
 
 // LearnNames asks for the names of people whose messages do not carry them, as on Slack, and stores them.
-// It asks about the first few that have none. A report can do without, so a failure is only logged.
-func (c *Coordinator) LearnNames(ctx context.Context, persons []string) {
+// It returns the first few, whom it has asked about. A report can do without, so a failure is only logged.
+func (c *Coordinator) LearnNames(ctx context.Context, nameless []string) (asked []string) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	var lookups sync.WaitGroup
 	defer lookups.Wait()
-	asked := 0
-	for _, person := range persons {
+	for _, person := range nameless {
 		platform, id, _ := strings.Cut(person, ":")
 		l, ok := c.links[platform]
 		if !ok {
@@ -30,18 +29,17 @@ func (c *Coordinator) LearnNames(ctx context.Context, persons []string) {
 		if status, _ := l.state(); !names || status.State != bridges.Connected {
 			continue
 		}
-		if known, _ := c.People.Name(c.DB, person); known != person {
-			continue
+		if len(asked) == maxLookups {
+			break
 		}
-		if asked++; asked > maxLookups {
-			return
-		}
+		asked = append(asked, person)
 		lookups.Go(func() {
 			if err := c.learnName(ctx, namer, bridges.Message{Chat: bridges.Chat{Platform: platform}, Sender: bridges.Sender{ID: id}}); err != nil {
 				c.Log.Debug("cannot learn a name", "person", person, "error", err)
 			}
 		})
 	}
+	return asked
 }
 
 func (c *Coordinator) learnName(ctx context.Context, namer bridges.Namer, from bridges.Message) (err error) {

@@ -39,8 +39,8 @@ type Money struct {
 	Profile func(r database.Reader, room string) (llm.Profile, error)
 	// PlanLimits, if set, words what is left of the subscription of the person with these accounts.
 	PlanLimits func(accounts []string) string
-	// LearnNames, if set, finds out the names of people who have none in People.
-	LearnNames func(ctx context.Context, persons []string)
+	// LearnNames, if set, finds out the names of people who have none in People, and says whom it has asked about.
+	LearnNames func(ctx context.Context, nameless []string) (asked []string)
 }
 
 // Spender describes a call by a person in a room, as far as that decides its price and its budgets.
@@ -142,15 +142,20 @@ func (m Money) name(ctx context.Context, rows []accounting.Row, by accounting.Di
 	if by != accounting.ByPerson {
 		return nil
 	}
-	if m.LearnNames != nil {
-		persons := make([]string, len(rows))
-		for i, row := range rows {
-			persons[i] = row.Key
-		}
-		m.LearnNames(ctx, persons)
-	}
+	var nameless []string
 	for i := 0; i < len(rows) && err == nil; i++ {
-		rows[i].Name, err = m.People.Name(m.DB, rows[i].Key)
+		if rows[i].Name, err = m.People.Name(m.DB, rows[i].Key); rows[i].Name == rows[i].Key {
+			nameless = append(nameless, rows[i].Key)
+		}
+	}
+	if m.LearnNames == nil || err != nil {
+		return err
+	}
+	asked := m.LearnNames(ctx, nameless)
+	for i := 0; i < len(rows) && err == nil; i++ {
+		if slices.Contains(asked, rows[i].Key) {
+			rows[i].Name, err = m.People.Name(m.DB, rows[i].Key)
+		}
 	}
 	return err
 }
