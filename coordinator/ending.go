@@ -116,10 +116,8 @@ func (t *turn) settle(tx *database.Tx, ended agentcore.Ended, at trace) (err err
 	default:
 		err = t.claim.SetAside(tx, at.note(ended.Reason))
 	}
-	for _, hook := range t.onErrandEnd {
-		if err == nil && t.Errand != nil {
-			err = hook(tx, *t.Errand, ended)
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	return t.errandEnded(tx, t.Errand, ended)
 }

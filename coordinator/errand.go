@@ -85,6 +85,19 @@ func (c *Coordinator) OnErrandEnd(f func(*database.Tx, Errand, agentcore.Ended) 
 	c.onErrandEnd = append(c.onErrandEnd, f)
 }
 
+// errandEnded calls those hooks, if the turn was an errand.
+func (c *Coordinator) errandEnded(tx *database.Tx, errand *Errand, ended agentcore.Ended) error {
+	if errand == nil {
+		return nil
+	}
+	for _, hook := range c.onErrandEnd {
+		if err := hook(tx, *errand, ended); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // isSilence reports whether a text is the silence marker, perhaps after a model's thinking.
 // Any turn may give it: a model that has seen an errand in its conversation knows the marker.
 func isSilence(text string) bool {

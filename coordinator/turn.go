@@ -102,8 +102,10 @@ func (l *link) beginTurn(tx *database.Tx, claim *lanes.Claim) (_ lanes.Job, err 
 	return t.run, t.commit(tx, t.open(context.Background(), tx, state))
 }
 
-// id names the turn in the ledger.
-func (t *turn) id() string { return t.platform + ":" + t.claim.Key }
+// turnID names the turn of an intake's item, as in the ledger.
+func turnID(platform, key string) string { return platform + ":" + key }
+
+func (t *turn) id() string { return turnID(t.platform, t.claim.Key) }
 
 // begun reports whether an earlier attempt at this turn has left its message in the log.
 func (t *turn) begun(s agentcore.State) bool {

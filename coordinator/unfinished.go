@@ -42,14 +42,12 @@ func (c *Coordinator) withdraw(tx *database.Tx, w leftover, as lanes.State, note
 	if err := queue.Withdraw(tx, w.Item, as, note); err != nil || w.kind != "intake" || w.State == lanes.SetAside {
 		return err
 	}
-	turn := w.platform + ":" + w.Key
+	turn := turnID(w.platform, w.Key)
 	err := errors.Join(c.Ledger.Abandon(tx, turn), chats.ForgetApproval(tx, turn), chats.SetPreview(tx, turn, ""), c.closeTurn(tx, w))
-	for _, hook := range c.onErrandEnd {
-		if err == nil && w.Errand != nil {
-			err = hook(tx, *w.Errand, agentcore.Ended{Ending: agentcore.Stopped})
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	return c.errandEnded(tx, w.Errand, agentcore.Ended{Ending: agentcore.Stopped})
 }
 
 // closeTurn ends a turn that has begun. Left unanswered in the conversation, its

@@ -29,7 +29,7 @@ func (e *explanation) turn(item lanes.Item, note string, at trace) error {
 		e.add("It took %d attempts; a restart or a fault ended the others.", item.Attempts)
 	}
 	e.steps(events)
-	if err := e.calls(e.platform + ":" + item.Key); err != nil {
+	if err := e.calls(turnID(e.platform, item.Key)); err != nil {
 		return err
 	}
 	switch {
