@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -12,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"paws/cmd/paws/app"
+	"paws/cmd/paws/firstrun"
 )
 
 func (c *cli) forget() *cobra.Command {
@@ -64,16 +64,6 @@ It cannot erase:
 }
 
 func confirmErasing(ctx context.Context) bool {
-	fmt.Print("Erase? Type yes: ")
-	answer := make(chan string, 1)
-	go func() { // a read of stdin cannot be interrupted; it ends with the process
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-		answer <- line
-	}()
-	select {
-	case line := <-answer:
-		return strings.EqualFold(strings.TrimSpace(line), "yes")
-	case <-ctx.Done():
-		return false
-	}
+	answer, _ := firstrun.NewDialogue(os.Getenv, os.Stdin, os.Stdout, true).Line(ctx, "Erase? Type yes: ") // no answer is no yes
+	return strings.EqualFold(answer, "yes")
 }

@@ -39,6 +39,16 @@ func Shorten(text string, limit int) string {
 	return strings.ToValidUTF8(text[:limit], "") + "…"
 }
 
+// FirstRunes cuts text to at most limit characters.
+func FirstRunes(text string, limit int) string {
+	for at := range text {
+		if limit--; limit < 0 {
+			return text[:at]
+		}
+	}
+	return text
+}
+
 // Overhear keeps a message as context for the chat's next turn, and forgets the oldest beyond the bound.
 func Overhear(tx *database.Tx, m bridges.Message) error {
 	return keepLine(tx, m.Chat, LineOf(m), maxAge)

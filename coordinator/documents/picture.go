@@ -13,8 +13,9 @@ import (
 	"image/jpeg"
 	_ "image/png" // for image.Decode
 	"io"
-	"os"
+	"path/filepath"
 
+	"github.com/google/renameio/v2"
 	_ "golang.org/x/image/webp" // for image.Decode
 
 	"paws/llm"
@@ -59,22 +60,13 @@ func Image(ctx context.Context, path string) (*llm.Image, error) {
 	}
 	data, err := inChild(ctx, jobScale, file, 0)
 	if err == nil {
-		err = writeDurably(path+".jpg", data)
+		// It is synced: cut short by a power failure, it would spoil every later request of its conversation.
+		err = renameio.WriteFile(path+".jpg", data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
 	}
 	if err != nil {
 		return nil, err
 	}
 	return &llm.Image{MIME: "image/jpeg", Path: path + ".jpg"}, nil
-}
-
-// writeDurably is for a file that a conversation will name. Cut short by a power failure, it would spoil every later request.
-func writeDurably(path string, data []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600) //nolint:gosec // beside the caller's file
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	return errors.Join(err, file.Sync(), file.Close())
 }
 
 // readPicture decodes all of a picture, and returns a scaled JPEG if one is wanted.

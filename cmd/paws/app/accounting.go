@@ -59,9 +59,6 @@ func (a *App) newLedger() *accounting.Ledger {
 func (a *App) budgets() (budgets []accounting.Budget) {
 	for _, given := range a.cfg.Budgets {
 		b := accounting.Budget{Per: accounting.Per(given.Per), Who: given.ID, Period: accounting.Term(given.Period), Origin: accounting.FromConfig}
-		if b.Per == accounting.PerPerson {
-			b.Who = qualifiedAccount(b.Who)
-		}
 		i := slices.IndexFunc(budgets, b.SameAs)
 		if i < 0 {
 			i, budgets = len(budgets), append(budgets, b)

@@ -108,8 +108,8 @@ func (a *App) importNotes(tx *database.Tx, owner string, notes []importer.Note) 
 	at := map[importer.Outcome]int{}
 	for _, n := range notes {
 		text, o := a.secrets.Mask(n.Text), importer.Outcome{Status: importer.Added, What: n.File}
-		if letters := []rune(text); len(letters) > memory.MaxLength { // a mask can be longer than its secret
-			text = strings.TrimSpace(string(letters[:memory.MaxLength]))
+		if start := chats.FirstRunes(text, memory.MaxLength); len(start) < len(text) { // a mask can be longer than its secret
+			text = strings.TrimSpace(start)
 		}
 		switch {
 		case known[text]:

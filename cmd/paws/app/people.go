@@ -35,14 +35,6 @@ func (a *App) people() *people.Directory {
 	return people.New(rules)
 }
 
-// qualifiedAccount reads an account that is given as platform:id. Any other text stays as it is.
-func qualifiedAccount(typed string) string {
-	if platform, id, ok := strings.Cut(typed, ":"); ok {
-		return people.Account(platform, id)
-	}
-	return typed
-}
-
 // ownersOn returns the owners' ids on a platform.
 func (a *App) ownersOn(platform string) (ids []string) {
 	for _, owner := range a.cfg.Owners {

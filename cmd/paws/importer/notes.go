@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"paws/coordinator/chats"
 	"paws/coordinator/memory"
 )
 
@@ -86,7 +87,7 @@ func (r *reader) addNotes(file, label, text string, pack bool) {
 			prefix = strings.TrimSpace(label + " " + s.heading)
 		}
 		if prefix != "" {
-			prefix = cutRunes(prefix, memory.MaxLength/5) + ": "
+			prefix = chats.FirstRunes(prefix, memory.MaxLength/5) + ": "
 		}
 		if pack {
 			s.items = []string{strings.Join(s.items, "\n")}
@@ -142,7 +143,7 @@ func sections(text string) []section {
 // split divides a text into pieces of at most limit characters, between lines or words where it can.
 func split(text string, limit int) (pieces []string) {
 	for text != "" {
-		piece := cutRunes(text, limit)
+		piece := chats.FirstRunes(text, limit)
 		for _, gap := range []string{"\n", " "} {
 			if at := strings.LastIndex(piece, gap); len(piece) < len(text) && at > len(piece)/2 {
 				piece = piece[:at]
@@ -152,13 +153,4 @@ func split(text string, limit int) (pieces []string) {
 		pieces, text = append(pieces, strings.TrimSpace(piece)), strings.TrimSpace(text[len(piece):])
 	}
 	return pieces
-}
-
-func cutRunes(text string, limit int) string {
-	for at := range text {
-		if limit--; limit < 0 {
-			return text[:at]
-		}
-	}
-	return text
 }

@@ -16,6 +16,7 @@ import (
 	_ "modernc.org/sqlite" // the driver
 
 	"paws/bridges"
+	"paws/coordinator/chats"
 	"paws/coordinator/people"
 	"paws/coordinator/schedule"
 )
@@ -75,7 +76,7 @@ func (r *reader) readTasks(workspace *os.Root) {
 	for i, text := range jobs[:min(len(jobs), maxJobs)] {
 		var j job
 		err := json.Unmarshal([]byte(text), &j)
-		name := fmt.Sprintf("task %q", cutRunes(r.mask("a task's name", cmp.Or(j.Name, j.ID, j.JobID, fmt.Sprint(i+1))), 60))
+		name := fmt.Sprintf("task %q", chats.FirstRunes(r.mask("a task's name", cmp.Or(j.Name, j.ID, j.JobID, fmt.Sprint(i+1))), 60))
 		task := Task{Name: name}
 		if failure, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			err = fmt.Errorf("its field %q cannot be a %s", strings.ToLower(failure.Field), failure.Value)

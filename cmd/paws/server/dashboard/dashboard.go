@@ -15,6 +15,7 @@ import (
 
 	"paws/cmd/paws/server"
 	"paws/coordinator"
+	"paws/coordinator/chats"
 	"paws/coordinator/people"
 	"paws/coordinator/schedule"
 )
@@ -117,10 +118,8 @@ func number(r *http.Request, name string) (int64, error) {
 
 // shorten keeps the first so many characters of a text.
 func shorten(text string, limit int) (_ string, cut bool) {
-	for i := range text {
-		if limit--; limit < 0 {
-			return text[:i] + "…", true
-		}
+	if start := chats.FirstRunes(text, limit); len(start) < len(text) {
+		return start + "…", true
 	}
 	return text, false
 }
